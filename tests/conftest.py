@@ -1,8 +1,10 @@
-"""The --full switch and the `policy` fixture, shared by every test folder."""
+"""The --full switch and the fixtures that choose a heap, shared by every test folder."""
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "support.cases")
+
+from support.cases import Heap  # noqa: E402
 
 POLICIES = ("site", "context", "once", "trap")
 NEVER_REUSE = ("once", "trap")
@@ -20,9 +22,8 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=slow)
 
 
-@pytest.fixture(params=POLICIES)
-def policy(request):
-    """Each policy's name in turn. A test opts out only by a marker, which must give the reason."""
+def _unless_excepted(request):
+    """A test opts out of a policy only by a marker, which must give the reason."""
     name = request.param
     for mark in request.node.iter_markers("needs_reuse"):
         reason = mark.args[0] if mark.args else mark.kwargs["reason"]
@@ -33,3 +34,21 @@ def policy(request):
         if name in mark.args:
             pytest.skip(f"not under policy={name}: {reason}")
     return name
+
+
+@pytest.fixture(params=POLICIES)
+def policy(request):
+    """Each policy's name in turn."""
+    return _unless_excepted(request)
+
+
+@pytest.fixture
+def cling(policy):
+    """The library as a Heap, under each policy in turn."""
+    return Heap(policy)
+
+
+@pytest.fixture(params=("glibc", *POLICIES))
+def heap(request):
+    """Like `cling`, but glibc goes first, to show that the test expects what is right."""
+    return Heap(_unless_excepted(request))

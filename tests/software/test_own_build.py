@@ -1,0 +1,27 @@
+"""meson, ninja, the compiler and the linker build the same library on top of the library."""
+
+import hashlib
+
+import pytest
+from harness import ROOT, need
+from software.trial import PYTHON_ON_MALLOC, assert_same_as_on_glibc
+
+
+def build_library(trial):
+    meson = need("meson")
+    flags = f"-ffile-prefix-map={trial.directory}=. -frandom-seed=cling"
+    env = PYTHON_ON_MALLOC | {"CFLAGS": flags, "LDFLAGS": flags, "CCACHE_DISABLE": 1}
+    trial.run([meson, "setup", "build", ROOT], env=env)
+    trial.run([meson, "compile", "-C", "build", "-j2", "cling:shared_library"], env=env)
+    trial.assert_served(100_000)
+    return hashlib.sha256((trial.directory / "build" / "libcling.so").read_bytes()).hexdigest()
+
+
+def test_own_build_gives_the_same_library():
+    assert_same_as_on_glibc("site", build_library)
+
+
+@pytest.mark.full
+@pytest.mark.except_policy("site", reason="the default run covers it")
+def test_own_build_gives_the_same_library_under_a_stricter_policy(policy):
+    assert_same_as_on_glibc(policy, build_library)

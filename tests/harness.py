@@ -22,6 +22,9 @@ SUPPORT = ROOT / "tests" / "support"
 COMMON_FLAGS = ["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-fno-builtin"]
 COMMON_FLAGS += ["-pthread", f"-I{INCLUDE}", f"-I{SUPPORT}"]
 
+# A program that does not compile is tried once, not once for each of its tests.
+_failed = {}
+
 
 def need(tool):
     """Returns the path of an installed program, or skips the test."""
@@ -63,8 +66,10 @@ def compile_program(sources, cc=None, flags=(), name=None, depends=()):
     with open(folder / ".lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not finished.exists():
-            result = run([*command, "-o", output], preload=None, timeout=300)
-            assert result.returncode == 0, f"{' '.join(command)}\n{result.stderr}"
+            result = _failed.get(output) or run([*command, "-o", output], preload=None, timeout=300)
+            if result.returncode != 0:
+                _failed[output] = result
+                pytest.fail(f"{' '.join(command)}\n{result.stderr}", pytrace=False)
             finished.touch()
     return output
 

@@ -1,0 +1,1 @@
+"""libcling's benchmark: workloads, their measurement, and reports."""

@@ -1,0 +1,41 @@
+"""Describes the machine and the source that were measured, and installs what the suites need."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from .errors import BenchError
+from .workspace import ROOT
+
+
+def description() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / (1 << 30)
+    system = platform.freedesktop_os_release().get("PRETTY_NAME", "Linux")
+    return (
+        f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
+        f"{memory:.0f} GiB, {system}, Linux {platform.release().split('-')[0]}, "
+        f"{' '.join(platform.libc_ver())}"
+    )
+
+
+def commit() -> str:
+    if not shutil.which("git"):
+        return "unknown"
+    command = ["git", "-C", str(ROOT), "describe", "--always", "--dirty"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "unknown"
+
+
+def install_packages() -> None:
+    lists = sorted((ROOT / "scripts" / "packages").glob("bench*.txt"))
+    lines = (line for path in lists for line in path.read_text().splitlines())
+    packages = [name for line in lines for name in line.partition("#")[0].split()]
+    if not shutil.which("apt-get"):
+        raise BenchError(f"there is no apt-get; install the like of: {' '.join(packages)}")
+    apt = ["apt-get"] if os.geteuid() == 0 else ["sudo", "apt-get"]
+    for step in (["update"], ["install", "-y", "--no-install-recommends", *packages]):
+        if subprocess.run([*apt, *step]).returncode != 0:
+            raise BenchError(f"apt-get {step[0]} failed")

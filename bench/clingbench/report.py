@@ -1,0 +1,81 @@
+"""Turns results into Markdown and plots, and puts them into the performance page."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from . import plots
+from .errors import BenchError, Unavailable
+from .results import Results, SuiteResult
+from .session import progress
+from .suites import SUITES
+from .tables import paragraphs, table
+from .targets import targets_table
+
+BLOCK = re.compile(r"(<!-- bench:([\w-]+) -->\n).*?(<!-- /bench -->)", re.DOTALL)
+
+
+def suite_text(name: str, result: SuiteResult) -> str:
+    notes = [
+        f"- {workload} failed on {contender}: `{failure.replace('`', ' ')}`"
+        for workload, row in result.rows.items()
+        for contender, failure in row.failures.items()
+    ]
+    notes += [f"- {what} was skipped: {why}" for what, why in result.skipped.items()]
+    return paragraphs(SUITES[name].tables(result.rows) if result.rows else "", "\n".join(notes))
+
+
+def measured(results: Results) -> list[str]:
+    return [name for name in SUITES if name in results and results[name].rows]
+
+
+def targets_text(results: Results) -> str:
+    return targets_table([t for name in measured(results) for t in SUITES[name].targets(results)])
+
+
+def runs_text(results: Results) -> str:
+    keys = ("command", "date", "commit", "duration")
+    machines: dict[str, list[list[str]]] = {}
+    for name in measured(results):
+        about = results[name].about
+        machines.setdefault(about["machine"], []).append([name, *(about[key] for key in keys)])
+    header = ["Suite", *(key.title() for key in keys)]
+    return paragraphs(*(table(f"On {m}", header, runs, left=4) for m, runs in machines.items()))
+
+
+def draw_plots(name: str, result: SuiteResult, folder: Path, link: str) -> str:
+    links = []
+    for plot, draw in SUITES[name].plots.items():
+        try:
+            plots.save(folder / f"{plot}.svg", draw, result.rows)
+            links.append(f"![Plot: {plot.replace('-', ' ')}]({link}{plot}.svg)")
+        except Unavailable as reason:
+            progress(f"skipping the plot {plot}: {reason}")
+    return paragraphs(*links)
+
+
+def blocks(results: Results, folder: Path, link: str = "") -> dict[str, str]:
+    """The text for each block. Plots are saved in `folder`, which the text reaches by `link`."""
+    texts = {"targets": targets_text(results), "runs": runs_text(results)}
+    for name in SUITES:
+        if result := results.get(name):
+            pictures = draw_plots(name, result, folder, link) if result.rows else ""
+            texts[name] = paragraphs(pictures, suite_text(name, result))
+    return texts
+
+
+def write_markdown(results: Results, folder: Path) -> None:
+    sections = [f"## {name}\n\n{text}" for name, text in blocks(results, folder).items() if text]
+    (folder / "results.md").write_text(paragraphs("# Benchmark results", *sections) + "\n")
+
+
+def fill_page(page: Path, texts: Mapping[str, str]) -> None:
+    """Rewrite what stands between each <!-- bench:NAME --> and <!-- /bench -->."""
+    text = page.read_text()
+    if missing := texts.keys() - {match[2] for match in BLOCK.finditer(text)}:
+        raise BenchError(
+            f"{page} has no <!-- bench:NAME --> block for {', '.join(sorted(missing))}"
+        )
+    page.write_text(
+        BLOCK.sub(lambda m: f"{m[1]}\n{texts.get(m[2]) or 'Not measured.'}\n\n{m[3]}", text)
+    )

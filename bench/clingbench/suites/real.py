@@ -1,0 +1,76 @@
+"""Real programs: the headline set, its confirmation by alternating runs, and SPEC's relatives."""
+
+from functools import partial
+
+from .. import plots, programs
+from ..contenders import OURS
+from ..results import Results, Rows
+from ..session import Session
+from ..suite import Suite
+from ..tables import ADDRESS_SPACE, CPU, MEMORY, paragraphs, ratio_table
+from ..targets import Target, on_each, on_mean
+
+PEERS = ["mimalloc", "jemalloc", "tcmalloc", "scudo"]
+VARIANTS = ["cling", "no-unwind", "one-pool"]
+POLICIES = ["context", "once", "sample"]
+
+
+def measure_headline(session: Session) -> Rows:
+    return session.together(session.cases(programs.HEADLINE, PEERS + VARIANTS + POLICIES), rounds=3)
+
+
+def measure_alternating(session: Session) -> Rows:
+    return session.alternating(session.cases(programs.HEADLINE, ["mimalloc", "cling"]), rounds=3)
+
+
+def measure_others(session: Session) -> Rows:
+    return session.together(session.cases(programs.OTHERS, PEERS + VARIANTS), rounds=3)
+
+
+def all_tables(rows: Rows) -> str:
+    return paragraphs(*(ratio_table(rows, metric) for metric in (CPU, MEMORY, ADDRESS_SPACE)))
+
+
+def each_program_targets(label: str, rows: Rows) -> list[Target]:
+    return [
+        *on_each(f"{label}, any one program, CPU", 1.05, rows, "cling", "cpu"),
+        *on_each(f"{label}, any one program, memory", 1.25, rows, "cling", "memory"),
+    ]
+
+
+def headline_targets(results: Results) -> list[Target]:
+    rows = results["headline"].rows
+    return [
+        *on_mean("Headline, CPU", 0.92, rows, "cling", "cpu"),
+        *on_mean("Headline, CPU over mimalloc's", 1.00, rows, "cling", "cpu", "mimalloc"),
+        *on_mean("Headline, memory", 1.08, rows, "cling", "memory"),
+        *each_program_targets("Headline", rows),
+        *on_mean("`policy=context`, CPU", 1.20, rows, "context", "cpu"),
+        *on_mean("`policy=context`, memory", 1.30, rows, "context", "memory"),
+        *on_mean("`policy=once`, CPU", 1.10, rows, "once", "cpu"),
+        *on_mean("`policy=once`, memory", 1.30, rows, "once", "memory"),
+        *on_mean("`sample=5000`, CPU over the default's", 1.01, rows, "sample", "cpu", "cling"),
+    ]
+
+
+HEADLINE = Suite(
+    "eight programs that allocate heavily",
+    measure_headline,
+    all_tables,
+    headline_targets,
+    plots={"headline": partial(plots.draw_means, metrics=(CPU, MEMORY), ours=list(OURS))},
+    programs=programs.HEADLINE,
+)
+ALTERNATING = Suite(
+    "the same programs, one contender at a time",
+    measure_alternating,
+    lambda rows: ratio_table(rows, CPU),
+    in_quick_mode=False,
+)
+OTHERS = Suite(
+    "povray, gnugo and hmmer",
+    measure_others,
+    all_tables,
+    lambda results: each_program_targets("Others", results["others"].rows),
+    programs=programs.OTHERS,
+)

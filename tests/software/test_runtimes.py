@@ -26,7 +26,7 @@ def java(trial, collector="G1"):
     compiled(PROGRAMS / "Garbage.java", OUTPUT / "Garbage.class", [need("javac"), "-d", OUTPUT])
     command = [need("java"), "-Xmx64m", f"-XX:+Use{collector}GC", "-cp", OUTPUT]
     output = trial.run([*command, "-Xlog:gc:file=collections", "Garbage"])
-    assert (trial.directory / "collections").read_text().count("Pause") >= 10
+    assert "GC(5)" in (trial.directory / "collections").read_text()
     trial.assert_served(10_000)
     return output
 

@@ -80,6 +80,12 @@ size_t status_field(const char *field)
     return proc_field("/proc/self/status", field);
 }
 
+size_t growth_since(size_t before, const char *field)
+{
+    size_t now = status_field(field);
+    return now > before ? now - before : 0;
+}
+
 size_t mapping_count(void)
 {
     char text[4096];

@@ -43,6 +43,7 @@ void report(const char *name, size_t value);
 // The number after "field" in a file such as /proc/self/status, in bytes if its unit is kB.
 size_t proc_field(const char *path, const char *field);
 size_t status_field(const char *field);
+size_t growth_since(size_t before, const char *field);
 size_t mapping_count(void);
 
 // Returns its argument, of which the compiler then knows nothing.
@@ -53,7 +54,8 @@ bool all_bytes_are(const void *memory, int value, size_t size);
 void run_in_thread(void *(*body)(void *), void *argument);
 void wait_for_success(int child);
 
-// Allocates at one of SITE_COUNT distinct sites. None of them returns the pointer as a wrapper does.
+// Allocates at one of SITE_COUNT distinct sites. None of them returns the pointer as a wrapper
+// does.
 enum { SITE_COUNT = 4096 };
 void *allocate_at(size_t site, size_t size);
 

@@ -1,0 +1,39 @@
+"""The allocation functions of C and C++ behave as glibc's and libstdc++'s do."""
+
+from xml.etree import ElementTree
+
+import pytest
+from contract.binaries import CONTRACT
+from support.cases import Program
+
+OPERATORS = Program(__file__, "operators.cpp", "callers.cpp")
+
+
+@pytest.mark.parametrize("case", CONTRACT.cases("family.c") + CONTRACT.cases("too_large.c"))
+def test_c(heap, case):
+    heap.check(CONTRACT, case)
+
+
+@pytest.mark.parametrize("case", OPERATORS.cases("operators.cpp"))
+def test_cxx(heap, case):
+    heap.check(OPERATORS, case)
+
+
+def test_each_form_of_new_is_keyed_on_its_own_caller(heap):
+    # With no unwinding, a form that merely called another would be one site for everybody.
+    result = heap.check(OPERATORS, "count_overlaps_between_callers", options="unwind_depth=0")
+    assert len(result) == 8
+    assert all(result.values()) if heap.name == "glibc" else not any(result.values()), result
+
+
+def test_malloc_stats_writes_to_stderr(heap):
+    result = heap.run(CONTRACT, "print_malloc_stats")
+    assert (result.returncode, result.stdout) == (0, "")
+    assert ("in use bytes" if heap.name == "glibc" else "live_bytes=") in result.stderr
+
+
+def test_malloc_info_writes_versioned_xml(heap):
+    result = heap.run(CONTRACT, "print_malloc_info")
+    assert (result.returncode, result.stderr) == (0, "")
+    root = ElementTree.fromstring(result.stdout)
+    assert root.tag == "malloc" and root.get("version") and len(root) > 0

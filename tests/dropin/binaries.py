@@ -1,0 +1,6 @@
+"""The programs that the drop-in tests share."""
+
+from support.cases import Program
+
+SOURCES = ("lifecycle.c", "forking.c", "plugin_host.c", "limits.c", "memory.c", "threads.c")
+DROPIN = Program(__file__, *SOURCES, "policies.c")

@@ -1,0 +1,34 @@
+// A C program that loads the plugin named by the case's argument.
+#include "cases.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+static void *plugin_function(const char *name, int flags)
+{
+    void *plugin = dlopen(case_argument(0), RTLD_NOW | flags);
+    CHECK(plugin && dlsym(plugin, name));
+    return dlsym(plugin, name);
+}
+
+CASE(free_what_a_deepbind_plugin_allocated)
+{
+    void (*allocate)(void **) = plugin_function("plugin_allocate", RTLD_DEEPBIND);
+    void *object;
+    allocate(&object);
+    free(object);
+}
+
+CASE(let_a_deepbind_plugin_free)
+{
+    void (*release)(void *) = plugin_function("plugin_free", RTLD_DEEPBIND);
+    release(malloc(100));
+}
+
+CASE(fail_new_in_a_plugin)
+{
+    CHECK(!dlopen("libstdc++.so.6", RTLD_NOW | RTLD_NOLOAD));
+    int (*fail_new)(void) = plugin_function("plugin_fail_new", RTLD_LOCAL);
+    bool (*fail_nothrow_new)(void) = plugin_function("plugin_fail_nothrow_new", RTLD_LOCAL);
+    CHECK(fail_new() == 3 && fail_nothrow_new());
+}

@@ -1,0 +1,128 @@
+"""Resource limits, system-call filters, locked memory and core dumps."""
+
+import re
+import signal
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+import pytest
+from dropin.binaries import DROPIN
+from harness import LIBRARY, ROOT, need, run
+from support.cases import GLIBC, MIB, SITE, figures
+
+LIMIT = 96 * MIB
+each_size = pytest.mark.parametrize("size", [4000, 300_000])
+each_limit = pytest.mark.parametrize("resource", ["as", "data"])
+
+
+def published_calls(policy):
+    """The system calls in the manual's table, whose last column says when each is made."""
+    manual = (ROOT / "docs" / "compatibility.md").read_text()
+    section = manual.split("\n## System calls\n")[1].split("\n## ")[0]
+    calls = {"start": set(), "running": set()}
+    for names, when in re.findall(r"^\| (`.*?) \|.*\| ([^|]*) \|$", section, re.MULTILINE):
+        names = re.findall(r"`(\w+)`", names)
+        if when == "Start-up":
+            calls["start"].update(names)
+        elif when == "Any time" or f"`policy={policy}`" in when:
+            calls["running"].update(names)
+    return calls
+
+
+@cache
+def call_numbers():
+    macros = run([need("gcc"), "-E", "-dM", "-"], input="#include <asm/unistd.h>", preload=None)
+    return dict(re.findall(r"#define __NR_(\w+) (\d+)", macros.stdout))
+
+
+def trace(heap, tmp_path, *command):
+    log = tmp_path / "trace"
+    preload = [f"-ELD_PRELOAD={LIBRARY}"] if heap.preload else []
+    heap.check(need("strace"), "-qq", "-o", log, *preload, *command, preload=None)
+    return re.findall(r"^(\w+)\((.*)", log.read_text(), re.MULTILINE)
+
+
+def check_exhaustion(heap, result):
+    assert LIMIT // 2 < result["first"] < LIMIT
+    if heap.name not in ("once", "trap"):
+        assert result["second"] > 0.95 * result["first"]
+
+
+@each_size
+@each_limit
+def test_a_limit_set_before_start_gives_enomem_and_then_the_same_site_works(heap, resource, size):
+    command = [need("prlimit"), f"--{resource}={LIMIT}", DROPIN, "exhaust_twice", size]
+    check_exhaustion(heap, heap.check(*command))
+
+
+@each_size
+@each_limit
+def test_a_limit_set_inside_main_gives_enomem_and_then_the_same_site_works(heap, resource, size):
+    result = heap.check(DROPIN, "set_a_limit_then_exhaust_twice", size, resource, LIMIT)
+    check_exhaustion(heap, result)
+
+
+def test_the_published_system_calls_suffice_under_a_seccomp_filter(cling):
+    the_programs_own = {"write", "exit_group", "futex"}
+    allowed = published_calls(cling.name)["running"] | the_programs_own
+    numbers = ",".join(call_numbers()[name] for name in allowed)
+    result = cling.run(DROPIN, "work_under_a_seccomp_filter", numbers)
+    forbidden = str(figures(result).get("forbidden_call"))
+    assert [name for name, number in call_numbers().items() if number == forbidden] == []
+    cling.check(DROPIN, "work_under_a_seccomp_filter", numbers)
+
+
+def test_the_seccomp_filter_stops_a_call_that_is_not_listed():
+    numbers = ",".join(call_numbers()[name] for name in ("write", "exit_group", "futex"))
+    assert "forbidden_call" in figures(SITE.run(DROPIN, "work_under_a_seccomp_filter", numbers))
+
+
+def test_start_up_makes_only_published_calls_and_opens_no_file(cling, tmp_path):
+    baseline = trace(GLIBC, tmp_path, DROPIN, "do_nothing")
+    calls = trace(cling, tmp_path, DROPIN, "work_on_one_thread")
+    published = published_calls(cling.name)
+    more = Counter(name for name, _ in calls) - Counter(name for name, _ in baseline)
+    the_loaders = {
+        "openat",
+        "read",
+        "pread64",
+        "newfstatat",
+        "fstat",
+        "close",
+        "mprotect",
+        "getcwd",
+    }
+    assert set(more) - the_loaders <= published["start"] | published["running"]
+    opened = [re.search('"(.*?)"', rest)[1] for name, rest in calls if name.startswith("open")]
+    assert [path for path in opened if ".so" not in path] == []
+
+
+@pytest.mark.needs_reuse("fresh addresses have to be mapped, and old ones purged")
+def test_a_buffer_allocated_and_freed_in_a_loop_costs_no_system_calls(heap, tmp_path):
+    few, many = (len(trace(heap, tmp_path, DROPIN, "reuse_one_buffer", n)) for n in (100, 10_000))
+    assert many <= few + 10
+
+
+def test_mlockall_brings_no_huge_charge_and_calloc_is_still_zero(heap):
+    result = heap.check(DROPIN, "lock_all_memory")
+    assert result["charge"] < 24 * MIB
+    if heap.name not in ("once", "trap"):
+        assert result["peak"] < 48 * MIB
+
+
+@pytest.mark.parametrize("freed_mib", [0, 200])
+def test_a_core_dump_is_about_the_size_of_the_resident_memory(heap, tmp_path, freed_mib):
+    if re.search("[|/@]", Path("/proc/sys/kernel/core_pattern").read_text()):
+        pytest.skip("kernel.core_pattern does not put core files in the working directory")
+    result = heap.run(DROPIN, "dump_core", freed_mib, cwd=tmp_path)
+    if "hard limit" in result.stderr:
+        pytest.skip(result.stderr)
+    assert result.returncode == -signal.SIGABRT
+    (core,) = tmp_path.iterdir()
+    status = core.stat()
+    core.unlink()
+    resident = figures(result)["resident"]
+    # Purged memory is a hole in the file: it adds to the length but takes no disk.
+    assert 8 * MIB < status.st_blocks * 512 < resident + 8 * MIB
+    assert status.st_size < resident + (24 + 1.25 * freed_mib) * MIB

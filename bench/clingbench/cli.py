@@ -19,7 +19,7 @@ from .workspace import ROOT, Workspace
 
 PAGE = ROOT / "docs" / "performance.md"
 PUBLISHED = ROOT / "docs" / "performance"
-SUITE_LIST = "\n".join(f"  {name:12} {suite.summary}" for name, suite in SUITES.items())
+SUITE_LIST = "\n".join(f"  {name:15} {suite.summary}" for name, suite in SUITES.items())
 EPILOG = f"""suites:
 {SUITE_LIST}
 

@@ -38,6 +38,14 @@ def prose(random: Random, paragraphs: int) -> Iterator[str]:
         yield ". ".join(sentences) + ".\n"
 
 
+def prose_patch(random: Random, paragraphs: int) -> Iterator[str]:
+    """A unified diff that changes every tenth paragraph of the prose of the same length."""
+    yield "--- old\n+++ new\n"
+    for number, line in enumerate(prose(random, paragraphs), 1):
+        if number % 10 == 1:
+            yield f"@@ -{number} +{number} @@\n-{line}+{line.upper()}"
+
+
 def access_log(random: Random, lines: int) -> Iterator[str]:
     words, folders = Vocabulary(random, 20_000), Vocabulary(random, 60)
     agents = [f"Browser/{n}.0 ({words.draw(skewed(random, 5), '; ')})" for n in range(40)]

@@ -111,17 +111,23 @@ class Session:
                 found[contender.name] = contender
         return list(found.values())
 
+    def commands(self, programs: Mapping[str, Program], scale: float = 1.0) -> dict[str, Command]:
+        """The wanted programs that this machine has, with their inputs made."""
+        commands = {}
+        for name in filter(self.wants, programs):
+            with self.optional(name):
+                commands[name] = programs[name](self.space, self.scale * scale)
+        return commands
+
     def cases(
         self, programs: Mapping[str, Program], defaults: Sequence[str], scale: float = 1.0
     ) -> dict[str, Case]:
-        """Each wanted program on each contender."""
+        """Each of those programs on each contender."""
         entrants = self.contenders(defaults)
-        cases: dict[str, Case] = {}
-        for name in filter(self.wants, programs):
-            with self.optional(name):
-                command = programs[name](self.space, self.scale * scale)
-                cases[name] = {entrant.name: entrant.apply(command) for entrant in entrants}
-        return cases
+        return {
+            name: {entrant.name: entrant.apply(command) for entrant in entrants}
+            for name, command in self.commands(programs, scale).items()
+        }
 
     def run(self, command: Command, core: int | None = None, pss: bool = False) -> Outcome:
         with Metered(self.space, command, core, pss) as running:
@@ -131,7 +137,6 @@ class Session:
         """Start a case's commands at once on one core, so that they meet the same noise."""
         if self.choices.alternate:
             return self.alternating(cases, rounds, pss)
-        self.space.tool("meter")
         idle: queue.Queue[int] = queue.Queue()
         for core in self.cores:
             idle.put(core)
@@ -167,6 +172,7 @@ class Session:
         """Call play(workload, contenders in running order) for each round of each workload."""
         rows = {name: Row({c: [] for c in names}) for name, names in entrants.items()}
         games = [(name, n) for n in range(self.rounds(rounds)) for name in entrants]
+        self.space.tool("meter")  # built here, so that the lanes do not race to build it
         pool = ThreadPoolExecutor(lanes)
         try:
             played = pool.map(lambda g: play(g[0], rotated(entrants[g[0]], g[1])), games)

@@ -23,16 +23,15 @@ PAGES = 20
 SECONDS_PER_PAGE = 20
 SAMPLE_PERIOD = 0.2
 MEMORY = Metric("memory", "RSS plus page tables", "MiB", MIB, 0)
-# WebKit reserves far more address space than any malloc uses, so only the growth is telling.
-GROWTH = Metric("address_space", "Address space added since the first page", "MiB", MIB, 0)
+SIZE = Metric("address_space", "Address space", "MiB", MIB, 0)
 
 
 def sample_processes(pids: list[int]) -> Sample:
-    sample = {MEMORY.key: 0.0, GROWTH.key: 0.0}
+    sample = {MEMORY.key: 0.0, SIZE.key: 0.0}
     for pid in pids:
         status = Path(f"/proc/{pid}/status").read_text()
         for name, kib in re.findall(r"Vm(RSS|PTE|Size):\s*(\d+)", status):
-            sample[GROWTH.key if name == "Size" else MEMORY.key] += int(kib) * 1024
+            sample[SIZE.key if name == "Size" else MEMORY.key] += int(kib) * 1024
     return sample
 
 
@@ -57,8 +56,7 @@ def browse(contender: Contender, pages: int) -> tuple[list[Sample], list[str]]:
                 raise OSError(f"the browser stopped after {done} pages")
             if done and (pids := browser.web_processes()):
                 series.append({"time": round(elapsed, 2), **sample_processes(pids)})
-        digests = browser.digests()
-    return [s | {GROWTH.key: s[GROWTH.key] - series[0][GROWTH.key]} for s in series], digests
+        return series, browser.digests()
 
 
 def measure(session: Session) -> Rows:
@@ -69,7 +67,9 @@ def measure(session: Session) -> Rows:
     for contender in session.contenders(["cling", "one-pool", "once"]):
         progress(f"{session.suite}: {contender.name}")
         try:
-            series, digests[contender.name] = browse(contender, max(2, round(PAGES * session.scale)))
+            series, digests[contender.name] = browse(
+                contender, max(2, round(PAGES * session.scale))
+            )
         except OSError as error:
             row.failures[contender.name] = str(error)
             continue
@@ -81,7 +81,7 @@ def measure(session: Session) -> Rows:
 
 
 def draw(figure: "Figure", rows: Rows) -> None:
-    for axes, metric in zip(figure.subplots(1, 2), (MEMORY, GROWTH), strict=True):
+    for axes, metric in zip(figure.subplots(1, 2), (MEMORY, SIZE), strict=True):
         for name, series in rows["MiniBrowser"].samples.items():
             style = {BASELINE: "k-", CONTROL: "k:"}.get(name, "-")
             values = [sample[metric.key] / metric.divisor for sample in series]
@@ -93,7 +93,7 @@ def draw(figure: "Figure", rows: Rows) -> None:
 BROWSER = Suite(
     "WebKitGTK's memory over time",
     measure,
-    lambda rows: value_table("Medians over the run", rows["MiniBrowser"], [MEMORY, GROWTH]),
+    lambda rows: value_table("Medians over the run", rows["MiniBrowser"], [MEMORY, SIZE]),
     plots={"browser-memory": draw},
     in_quick_mode=False,
 )

@@ -1,0 +1,61 @@
+/* x86-64: stack frames, system calls and the probe stubs. Baseline instructions only. */
+#pragma once
+
+#include "arch/x86_64/layout.h"
+#include "base/compiler.h"
+
+/* libunwind's name for the frame pointer. */
+#define UNWIND_FRAME_POINTER UNW_X86_64_RBP
+
+/* What a function with a frame pointer pushes first. Its caller's frame begins right above. */
+struct frame {
+    uintptr_t saved_frame_pointer;
+    uintptr_t return_address;
+};
+
+/* The frame of the enclosing function, which this forces to keep a frame pointer. */
+#define THIS_FRAME ((const struct frame *)__builtin_frame_address(0))
+
+/* Follows a call that was given THIS_FRAME, to stop the compiler from making it a tail call. */
+#define KEEP_FRAME() __asm__ volatile("" ::: "memory")
+
+/* Where a stub leaves what it saw. A record is never reused, so its stub may run at any time. */
+struct probe_record {
+    uintptr_t resume; /* the return address that the stub replaced */
+    _Atomic uintptr_t results[2];
+    _Atomic uint8_t returned; /* set after the results */
+    _Atomic uint32_t passes;  /* not the stub's: how often a stack walk came by */
+};
+
+_Static_assert(sizeof(struct probe_record) == PROBE_RECORD_SIZE, "see layout.h");
+_Static_assert(offsetof(struct probe_record, results) == PROBE_RECORD_RESULTS, "see layout.h");
+_Static_assert(offsetof(struct probe_record, returned) == PROBE_RECORD_RETURNED, "see layout.h");
+
+extern HIDDEN const char probe_stubs[PROBE_COUNT * PROBE_STUB_SIZE];
+extern HIDDEN struct probe_record probe_records[PROBE_COUNT];
+
+/* Whether this thread's returns are checked against a shadow stack. */
+bool machine_has_shadow_stack(void);
+
+/* Whether the bytes before `address` can be a call. Coroutine libraries make up return addresses,
+ * and the unwind information found at those belongs to an unrelated function. */
+bool machine_follows_call(uintptr_t address);
+
+static inline void machine_pause(void)
+{
+    __builtin_ia32_pause();
+}
+
+static inline long machine_system_call(long number, const long arguments[6])
+{
+    register long r10 __asm__("r10") = arguments[3];
+    register long r8 __asm__("r8") = arguments[4];
+    register long r9 __asm__("r9") = arguments[5];
+    long result;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"(number), "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]),
+                       "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return result;
+}

@@ -1,0 +1,86 @@
+/* Integer and bitmap arithmetic. Every alignment is a power of two. */
+#pragma once
+
+#include "base/compiler.h"
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+#define WORD_BITS 64
+
+static inline size_t min_size(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t max_size(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline size_t align_down(size_t value, size_t alignment)
+{
+    return value & ~(alignment - 1);
+}
+
+static inline size_t align_up(size_t value, size_t alignment)
+{
+    return align_down(value + alignment - 1, alignment);
+}
+
+static inline bool is_aligned(size_t value, size_t alignment)
+{
+    return (value & (alignment - 1)) == 0;
+}
+
+static inline bool is_power_of_two(size_t value)
+{
+    return value != 0 && (value & (value - 1)) == 0;
+}
+
+/* The position of the highest set bit; `value` is not zero. */
+static inline unsigned log2_floor(size_t value)
+{
+    return WORD_BITS - 1 - (unsigned)__builtin_clzl(value);
+}
+
+/* `value` is at most 2^63. */
+static inline size_t power_of_two_above(size_t value)
+{
+    return value <= 1 ? 1 : (size_t)2 << log2_floor(value - 1);
+}
+
+static inline size_t bitmap_words(size_t bits)
+{
+    return (bits + WORD_BITS - 1) / WORD_BITS;
+}
+
+static inline uint64_t bitmap_mask(size_t index)
+{
+    return (uint64_t)1 << (index % WORD_BITS);
+}
+
+static inline bool bitmap_test(const _Atomic uint64_t *bitmap, size_t index)
+{
+    return LOAD(bitmap[index / WORD_BITS]) & bitmap_mask(index);
+}
+
+/* Sets a bit against other writers, and returns whether it was set already. */
+static inline bool bitmap_test_and_set(_Atomic uint64_t *bitmap, size_t index)
+{
+    return atomic_fetch_or(&bitmap[index / WORD_BITS], bitmap_mask(index)) & bitmap_mask(index);
+}
+
+static inline size_t bitmap_count(const _Atomic uint64_t *bitmap, size_t bits)
+{
+    size_t count = 0;
+    for (size_t word = 0; word < bitmap_words(bits); word++)
+        count += (size_t)__builtin_popcountl(LOAD(bitmap[word]));
+    return count;
+}
+
+/* A multiplicative hash whose low 32 bits all depend on the low bits of `key`. */
+static inline size_t hash_word(uint64_t key)
+{
+    return (key * 0x61c88647) >> 23;
+}

@@ -1,0 +1,32 @@
+/* Short names for compiler attributes and for the atomic accesses that need no ordering. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+#define COLD __attribute__((cold))
+#define EXPORT __attribute__((visibility("default")))
+
+/* On a declaration, this spares the fast paths a load from the global offset table. */
+#define HIDDEN __attribute__((visibility("hidden")))
+
+#define CACHE_LINE 64
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* For a field that one thread writes while others may look. These are plain moves. */
+#define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+/* For a field whose value publishes what was written before it. */
+#define ACQUIRE(field) atomic_load_explicit(&(field), memory_order_acquire)
+#define PUBLISH(field, value) atomic_store_explicit(&(field), value, memory_order_release)
+
+/* For a counter that many threads raise and nothing depends on. Yields the old value. */
+#define TALLY(field, amount) atomic_fetch_add_explicit(&(field), amount, memory_order_relaxed)

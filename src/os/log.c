@@ -1,0 +1,103 @@
+#include "os/log.h"
+
+#include "os/options.h"
+#include "os/process.h"
+#include "os/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MESSAGE_SIZE 256
+
+void log_anchor_path(char *path)
+{
+    char buffer[OPTION_PATH_MAX] = "";
+    if (!*path || *path == '/' || SYSTEM_CALL(getcwd, (long)buffer, sizeof buffer) <= 0)
+        return;
+    struct text absolute = {buffer, sizeof buffer, strlen(buffer)};
+    text_add(&absolute, "/");
+    text_add(&absolute, path);
+    if (buffer[0] == '/' && !text_is_full(&absolute) &&
+        !strstr(buffer, "%p") == !strstr(path, "%p"))
+        memcpy(path, buffer, absolute.length + 1);
+}
+
+static void complain_of_file(const char *name, long error)
+{
+    char buffer[MESSAGE_SIZE * 2];
+    struct text line = TEXT_IN(buffer);
+    const char *reason = strerrordesc_np((int)error);
+    text_add(&line, "cling: cannot open ");
+    text_add_printable(&line, name, strnlen(name, MESSAGE_SIZE));
+    text_add(&line, ": ");
+    text_add(&line, reason ? reason : "unknown error");
+    log_line_to_stderr(&line);
+}
+
+long log_open(const char *path, int flags)
+{
+    char buffer[OPTION_PATH_MAX + MESSAGE_SIZE];
+    struct text name = TEXT_IN(buffer);
+    for (const char *mark; (mark = strstr(path, "%p")); path = mark + 2) {
+        text_add_bytes(&name, path, (size_t)(mark - path));
+        text_add_decimal(&name, (uint64_t)process_id());
+    }
+    text_add(&name, path);
+
+    long descriptor = -ENAMETOOLONG;
+    if (!text_is_full(&name))
+        descriptor = SYSTEM_CALL(openat, AT_FDCWD, (long)buffer, flags | O_CREAT | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        complain_of_file(buffer, -descriptor);
+    return descriptor;
+}
+
+void log_close(long descriptor)
+{
+    SYSTEM_CALL(close, descriptor);
+}
+
+void log_write_to(long descriptor, const char *bytes, size_t count)
+{
+    while (count > 0) {
+        long written = SYSTEM_CALL(write, descriptor, (long)bytes, (long)count);
+        if (written == -EINTR)
+            continue;
+        if (written <= 0)
+            return;
+        bytes += written;
+        count -= (size_t)written;
+    }
+}
+
+static void write_line(long descriptor, struct text *text)
+{
+    /* The newline borrows the place of the NUL, which there is always room for. */
+    text->data[text->length] = '\n';
+    log_write_to(descriptor, text->data, text->length + 1);
+    text->data[text->length] = '\0';
+}
+
+void log_line_to_stderr(struct text *text)
+{
+    write_line(STDERR_FILENO, text);
+}
+
+void log_line(struct text *text)
+{
+    long descriptor = options.log_path[0] ? log_open(options.log_path, O_WRONLY | O_APPEND) : -1;
+    write_line(descriptor < 0 ? STDERR_FILENO : descriptor, text);
+    if (descriptor >= 0)
+        log_close(descriptor);
+}
+
+void log_message(const char *message)
+{
+    char buffer[MESSAGE_SIZE];
+    struct text line = TEXT_IN(buffer);
+    text_add(&line, "cling: ");
+    text_add(&line, message);
+    log_line(&line);
+}

@@ -1,0 +1,23 @@
+/* The library's output. It holds no file descriptor between writes, since the program may close
+ * and reuse any. All of this is async-signal-safe. */
+#pragma once
+
+#include "base/text.h"
+
+/* Makes a PATH option absolute, so that a later chdir does not move the file. */
+void log_anchor_path(char *path);
+
+/* Opens the file that a PATH option names, with %p replaced. Returns a descriptor, or a negated
+ * error number after saying so on standard error. */
+long log_open(const char *path, int flags);
+void log_close(long descriptor);
+void log_write_to(long descriptor, const char *bytes, size_t count);
+
+/* Ends `text` with a newline and writes it, in one piece, to log_path or else standard error. */
+void log_line(struct text *text);
+
+/* The same, but always to standard error. */
+void log_line_to_stderr(struct text *text);
+
+/* log_line() of "cling: " and a message. */
+void log_message(const char *message);

@@ -1,0 +1,25 @@
+/* Loaded modules: the program and its shared libraries. Nothing here takes the loader's lock or
+ * allocates, so it is safe under dlopen, inside dl_iterate_phdr and in a signal handler. */
+#pragma once
+
+#include "base/text.h"
+
+#include <link.h>
+
+struct module {
+    const struct link_map *map; /* the loader frees this when it unloads the module */
+    uintptr_t start, end;
+    const unsigned char *unwind_table; /* .eh_frame_hdr, or NULL */
+};
+
+bool module_find(uintptr_t address, struct module *module);
+
+const char *module_name(const struct module *module);
+
+/* Whether `address` lies in the dynamic loader. */
+bool module_is_loader(uintptr_t address);
+
+void modules_start(void);
+
+/* Adds "MODULE+0xOFFSET", with the offset that addr2line takes, or else the bare address. */
+void module_add_location(struct text *text, uintptr_t address);

@@ -1,0 +1,56 @@
+/* Virtual memory. Nothing here gives heap addresses back to the kernel, which would hand them to
+ * someone else. All mappings share one set of flags, so that neighbours merge. */
+#pragma once
+
+#include "base/bits.h"
+
+/* The page size that the heap counts in. Real pages may be larger. */
+#define SMALL_PAGE (4 * KIB)
+
+/* The memory under one page table, and under one table of those. */
+#define TABLE_SPAN (2 * MIB)
+#define DIRECTORY_SPAN GIB
+
+enum vm_result { VM_DONE, VM_OCCUPIED, VM_REFUSED };
+
+extern HIDDEN size_t vm_page_size;
+
+void vm_start(void);
+
+/* Maps zeroed memory where the kernel likes; NULL if it will not. For metadata only. */
+void *vm_map(size_t size);
+void vm_unmap(void *start, size_t size);
+
+/* Maps zeroed memory at `start`, unless something is there. */
+enum vm_result vm_map_at(char *start, size_t size);
+
+/* Whether the kernel would give glibc a mapping of this size. Ours are not accounted, so without
+ * asking, a request far beyond RAM would succeed. */
+bool vm_would_grant(size_t size);
+
+/* Gives back the physical memory of the whole pages in a span. That can fail. */
+bool vm_purge(char *start, size_t size);
+
+/* Makes a span read as zero, touching as little of it as possible. */
+void vm_zero(char *start, size_t size);
+
+/* Faults in pages that are about to be written, which is cheaper in one call. */
+void vm_populate(char *start, size_t size);
+
+/* Maps fresh memory over whole pages. Unlike a purge this frees page tables, and rejoins a mapping
+ * that vm_move split. */
+void vm_renew(char *start, size_t size);
+
+/* Like vm_renew, but read-only: the span no longer counts as committed, and core dumps omit it. */
+void vm_seal(char *start, size_t size);
+
+enum vm_move_result {
+    VM_MOVED,     /* the source stays mapped, and reads as zero */
+    VM_SPLIT,     /* nothing happened: the source spans mappings, though a part may not */
+    VM_IMMOVABLE, /* nothing happened */
+    VM_LOST,      /* the source is intact, but the target is no longer mapped */
+};
+
+/* Moves whole pages without copying them, at the price of up to two more mappings. The page after
+ * the source must be mapped. */
+enum vm_move_result vm_move(char *target, char *source, size_t size);

@@ -1,0 +1,60 @@
+#include "space/grave.h"
+
+#include "space/meta.h"
+#include "space/purge.h"
+#include "space/space.h"
+
+#define FLUSH_BYTES (512 * KIB)
+
+static struct lock lock;
+static struct purge_batch pages; /* everything that waits */
+static struct purge_batch runs;  /* the part of it that is whole runs */
+static size_t waiting_bytes;
+
+static void flush(void)
+{
+    purge_batch_run(&pages);
+    for (size_t i = 0; i < runs.count; i++)
+        space_bury(descriptor_at(runs.extents[i].start), runs.extents[i].size / BLOCK_SIZE);
+    pages.count = runs.count = waiting_bytes = 0;
+}
+
+static void add(char *start, size_t size, size_t resident)
+{
+    purge_batch_add(&pages, start, size);
+    waiting_bytes += resident;
+    if (waiting_bytes >= FLUSH_BYTES || purge_batch_is_full(&pages) || purge_batch_is_full(&runs))
+        flush();
+}
+
+void grave_add_pages(char *start, size_t size)
+{
+    lock_acquire(&lock);
+    add(start, size, size);
+    lock_release(&lock);
+}
+
+void grave_add_run(struct descriptor *head)
+{
+    meta_free(atomic_exchange(&head->policy_data, NULL));
+    size_t resident = max_size(LOAD(head->dirty), SMALL_PAGE);
+    STORE(head->dirty, 0);
+    lock_acquire(&lock);
+    purge_batch_add(&runs, descriptor_start(head), descriptor_size(head));
+    add(descriptor_start(head), descriptor_size(head), resident);
+    lock_release(&lock);
+}
+
+bool grave_flush(void)
+{
+    lock_acquire(&lock);
+    bool any = pages.count > 0;
+    flush();
+    lock_release(&lock);
+    return any;
+}
+
+void grave_locks(lock_action *action)
+{
+    action(&lock);
+}

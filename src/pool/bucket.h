@@ -1,0 +1,105 @@
+/* Buckets: runs cut into equal slots, with a bitmap of the free ones.
+ *
+ * A bucket starts in bump mode: slots from `bump` on are unused and have no bit set. One holder at
+ * a time writes `free_slots`, `bump` and `used`, with plain stores: the thread that owns the
+ * bucket, or for one that the pool has, whoever holds the pool's lock.
+ *
+ * Anyone else frees in two atomic steps. It sets the slot's bit in the remote bitmap, and then adds
+ * one to `pending`. The holder's merge takes the count first and the bits second, and lowers `used`
+ * by the count, so a free that is half done keeps the bucket from looking empty:
+ *
+ *   used - pending = live objects + frees between their two steps
+ *
+ * `state` holds the owner, `pending` and `due` in one word. So a single comparison tells free()
+ * that it owns the bucket and that no remote free is waiting, and a compare-and-swap hands the
+ * bucket on only if no remote free has slipped in. */
+#pragma once
+
+#include "space/space.h"
+
+#define PENDING_BITS 12
+#define PENDING_MASK ((1U << PENDING_BITS) - 1)
+
+/* An owner is a multiple of this, and fits the low half of the state. */
+#define OWNER_UNIT (1U << PENDING_BITS)
+#define OWNER_NONE 0U                /* empty, or not a bucket */
+#define OWNER_FULL OWNER_UNIT        /* let go and on no list; whoever frees may adopt it */
+#define OWNER_POOL (2 * OWNER_UNIT)  /* on its pool's list of non-full buckets */
+#define OWNER_HEAPS (3 * OWNER_UNIT) /* from here on, thread heaps */
+
+/* The `watch` of a bucket that is being allocated from. */
+#define WATCH_NEVER (-1)
+
+/* A bucket with no more than one slot in this many free is crowded. */
+#define CROWDED_SHARE 16
+
+static inline uint32_t state_owner(uint64_t state)
+{
+    return (uint32_t)state & ~PENDING_MASK;
+}
+
+static inline int32_t state_pending(uint64_t state)
+{
+    return (int32_t)(state & PENDING_MASK);
+}
+
+/* In a bucket that no thread owns: the `pending` at which the freer must call pool_settle. */
+static inline int32_t state_due(uint64_t state)
+{
+    return (int32_t)(state >> 32);
+}
+
+static inline uint64_t state_of(uint32_t owner, int32_t due)
+{
+    return (uint64_t)due << 32 | owner;
+}
+
+/* Fewer free slots than this are not worth coming back for. */
+static inline int32_t bucket_worthwhile(const struct descriptor *bucket)
+{
+    return bucket->slots / CROWDED_SHARE + 1;
+}
+
+static inline int32_t bucket_crowded_above(const struct descriptor *bucket)
+{
+    return bucket->slots - bucket_worthwhile(bucket);
+}
+
+/* The bytes that `slots` slots may have made resident. */
+static inline size_t bucket_bytes_below(const struct descriptor *bucket, size_t slots)
+{
+    return align_up(slots * bucket->slot_size, SMALL_PAGE);
+}
+
+/* The length of run that wastes little on slots of this size. */
+size_t bucket_blocks_for(size_t slot_size);
+
+/* Sets the geometry of a fresh run. */
+void bucket_format(struct descriptor *bucket, size_t slot_size);
+
+/* Makes `owner` the holder of a full bucket, if its state is still `state`. */
+bool bucket_try_adopt(struct descriptor *bucket, uint64_t state, uint32_t owner);
+
+/* The rest is for the holder. */
+
+/* Takes in the remote frees. */
+void bucket_merge(struct descriptor *bucket);
+
+/* Changes the owner of a bucket, keeping its pending frees. Nothing is due afterwards. */
+void bucket_claim(struct descriptor *bucket, uint32_t owner);
+
+/* Changes the state, unless a remote free is pending. */
+bool bucket_try_publish(struct descriptor *bucket, uint64_t state);
+
+/* The first bitmap word with a free slot, going round from `first`; or -1. */
+int bucket_find_word(const struct descriptor *bucket, unsigned first);
+
+/* Hands out a slot of a bucket that has room. */
+void *bucket_take(struct descriptor *bucket);
+
+/* Puts an empty bucket back in bump mode, with no owner. */
+void bucket_reset(struct descriptor *bucket);
+
+/* A slot that a merge found freed twice, by threads that raced. Nobody can abort on the spot, with
+ * locks held, so callers look here once they have none. */
+extern HIDDEN _Atomic(void *) bucket_raced_free;

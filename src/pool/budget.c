@@ -1,0 +1,30 @@
+#include "pool/budget.h"
+
+#include "os/log.h"
+#include "os/options.h"
+#include "os/process.h"
+#include "space/space.h"
+
+static size_t budget;
+static _Atomic bool spent;
+
+void budget_start(void)
+{
+    budget = min_size(space.capacity, process_address_limit()) / 2;
+    if (options.address_budget)
+        budget = min_size(options.address_budget, space.capacity / 8 * 7);
+}
+
+enum budget_verdict budget_check(size_t size)
+{
+    if (LOAD(spent))
+        return BUDGET_SPENT;
+    if (size <= budget - min_size(budget, LOAD(space.carved)))
+        return BUDGET_OPEN;
+    /* A request that fails anyway must not end the policy. */
+    if (options.on_exhaustion == EXHAUSTION_FAIL || !vm_would_grant(size))
+        return BUDGET_REFUSED;
+    if (!atomic_exchange(&spent, true))
+        log_message("the address budget is used up; continuing under policy=site");
+    return BUDGET_SPENT;
+}

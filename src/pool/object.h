@@ -1,0 +1,103 @@
+/* From a pointer to its object. Looking a pointer up is also validating it. */
+#pragma once
+
+#include "pool/bucket.h"
+#include "pool/once.h"
+#include "space/space.h"
+
+enum object_state {
+    OBJECT_LIVE,
+    OBJECT_FREED,
+    OBJECT_NEVER_ISSUED,
+    OBJECT_FOREIGN,
+    OBJECT_UNKNOWN, /* no descriptor leads to it; object_search can tell more */
+};
+
+struct object {
+    struct descriptor *head;
+    char *start;
+    size_t size; /* usable */
+    size_t slot;
+};
+
+/* How a policy's own runs, of KIND_CUSTOM, hold objects. Each block in which an object may start
+ * is a head or has `back` set. The policy counts its objects with census_count. */
+struct custom_kind {
+    /* Fills in `object`, whose head is set, for an address anywhere in the run. */
+    enum object_state (*find)(const char *address, struct object *object);
+
+    uint32_t (*site_of)(const struct object *object);
+
+    /* Frees a live object. Returns false if another thread was first. */
+    bool (*release)(const struct object *object, const void *frame);
+
+    /* May be NULL. Has the first word on a pointer that free or realloc cannot accept. */
+    void (*complain)(const char *address, const void *frame);
+};
+
+ALWAYS_INLINE enum object_state object_find_slot(const char *address, struct object *object)
+{
+    const struct descriptor *bucket = object->head;
+    object->slot = (uint32_t)(address - object->start) / bucket->slot_size;
+    object->size = bucket->slot_size;
+    object->start += object->slot * object->size;
+
+    bool reusable = LOAD(bucket->kind) == KIND_BUCKET;
+    if (object->slot >= LOAD(bucket->bump))
+        return reusable && object->slot < LOAD(bucket->issued) ? OBJECT_FREED : OBJECT_NEVER_ISSUED;
+    /* A merge moves bits from the remote bitmap to the other, so look in that order. */
+    if (reusable && (LOAD(bucket->state) & PENDING_MASK) &&
+        bitmap_test(descriptor_remote_slots(bucket), object->slot))
+        return OBJECT_FREED;
+    return bitmap_test(bucket->free_slots, object->slot) ? OBJECT_FREED : OBJECT_LIVE;
+}
+
+/* For an address in the run that `object->head` heads. */
+ALWAYS_INLINE enum object_state object_find_in_run(const char *address, struct object *object)
+{
+    const struct descriptor *head = object->head;
+    object->start = descriptor_start(head);
+    switch (descriptor_kind(head)) {
+    case KIND_BUCKET:
+    case KIND_ONCE_BUCKET:
+        return object_find_slot(address, object);
+    case KIND_RANGE:
+        object->size = LOAD(head->range.extent);
+        return LOAD(head->used) ? OBJECT_LIVE : OBJECT_FREED;
+    case KIND_CUSTOM:
+        return head->custom->find(address, object);
+    default:
+        return OBJECT_UNKNOWN;
+    }
+}
+
+/* Finds the object that holds `address`, in constant time and without a lock. */
+ALWAYS_INLINE enum object_state object_find(const void *address, struct object *object)
+{
+    *object = (struct object){0};
+    if (!space_contains(address))
+        return OBJECT_FOREIGN;
+    struct descriptor *descriptor = descriptor_at(address);
+    object->head = descriptor - LOAD(descriptor->back);
+    return object_find_in_run(address, object);
+}
+
+/* Like object_find, but never OBJECT_UNKNOWN. It may walk the whole heap, so it is for reports.
+ * In a dead span the object has no head, and starts at `address` for all that is known. */
+enum object_state object_search(const void *address, struct object *object);
+
+/* The number of the object's site, or zero if that is no longer known. */
+static inline uint32_t object_site(const struct object *object)
+{
+    switch (object->head ? descriptor_kind(object->head) : KIND_NONE) {
+    case KIND_BUCKET:
+    case KIND_RANGE:
+        return LOAD(object->head->site);
+    case KIND_ONCE_BUCKET:
+        return object->slot < object->head->slots ? once_site_of(object->head, object->slot) : 0;
+    case KIND_CUSTOM:
+        return object->head->custom->site_of(object);
+    default:
+        return 0;
+    }
+}

@@ -1,0 +1,146 @@
+#include "pool/once.h"
+
+#include "pool/bucket.h"
+#include "space/grave.h"
+#include "space/meta.h"
+
+static struct lock lock;
+static struct descriptor *shared_buckets[SMALL_CLASSES];
+
+static _Atomic uint16_t *slots_on_page(struct descriptor *bucket, size_t page)
+{
+    return &bucket[page / BLOCK_PAGES].once.page_slots[page % BLOCK_PAGES];
+}
+
+/* How many of the slots from `first` to `end` reach into a page. */
+static size_t slots_touching(const struct descriptor *bucket, size_t page, size_t first, size_t end)
+{
+    size_t size = bucket->slot_size;
+    first = max_size(first, page * SMALL_PAGE / size);
+    end = min_size(end, ((page + 1) * SMALL_PAGE + size - 1) / size);
+    return end - min_size(first, end);
+}
+
+/* Lowers a count, and returns whether that made it zero. */
+static bool count_down(_Atomic uint16_t *count, size_t amount)
+{
+    if (process_is_threaded())
+        return atomic_fetch_sub(count, (uint16_t)amount) == amount;
+    STORE(*count, (uint16_t)(LOAD(*count) - amount));
+    return LOAD(*count) == 0;
+}
+
+/* Drops a live page's or the allocator's hold. After that the bucket may be gone. */
+static void bucket_drop(struct descriptor *bucket)
+{
+    if (!count_down(&bucket->once.pages, 1))
+        return;
+    meta_free(atomic_exchange(&bucket->slot_sites, NULL));
+    grave_add_run(bucket);
+}
+
+static void page_drop(struct descriptor *bucket, size_t page, size_t slots)
+{
+    if (!count_down(slots_on_page(bucket, page), slots))
+        return;
+    grave_add_pages(descriptor_start(bucket) + page * SMALL_PAGE, SMALL_PAGE);
+    bucket_drop(bucket);
+}
+
+static struct descriptor *bucket_open(uint32_t site, size_t slot_size, uint32_t *slot_sites)
+{
+    struct descriptor *bucket = space_carve(bucket_blocks_for(slot_size), BLOCK_SIZE);
+    if (!bucket)
+        return NULL;
+    bucket_format(bucket, slot_size);
+    bucket->reciprocal = 0; /* the fast free accepts no offset */
+    size_t pages = bucket_bytes_below(bucket, bucket->slots) / SMALL_PAGE;
+    for (size_t page = 0; page < pages; page++)
+        STORE(*slots_on_page(bucket, page),
+              (uint16_t)slots_touching(bucket, page, 0, bucket->slots));
+    STORE(bucket->once.pages, (uint16_t)(pages + 1));
+    STORE(bucket->site, site);
+    STORE(bucket->slot_sites, slot_sites);
+    PUBLISH(bucket->kind, KIND_ONCE_BUCKET);
+    return bucket;
+}
+
+struct descriptor *once_open(uint32_t site, size_t slot_size)
+{
+    return bucket_open(site, slot_size, NULL);
+}
+
+void once_close(struct descriptor *bucket)
+{
+    size_t bump = LOAD(bucket->bump);
+    size_t pages = bucket_bytes_below(bucket, bucket->slots) / SMALL_PAGE;
+    for (size_t page = bump * bucket->slot_size / SMALL_PAGE; page < pages; page++) {
+        size_t unused = slots_touching(bucket, page, bump, bucket->slots);
+        if (unused)
+            page_drop(bucket, page, unused);
+    }
+    bucket_drop(bucket);
+}
+
+static struct descriptor *open_shared(size_t slot_size)
+{
+    size_t slots = bucket_blocks_for(slot_size) * BLOCK_SIZE / slot_size;
+    uint32_t *slot_sites = meta_allocate(slots * sizeof *slot_sites);
+    struct descriptor *bucket = slot_sites ? bucket_open(0, slot_size, slot_sites) : NULL;
+    if (!bucket)
+        meta_free(slot_sites);
+    return bucket;
+}
+
+void *once_allocate(uint32_t site, size_t size)
+{
+    unsigned index = size_class(size);
+    char *object = NULL;
+    lock_acquire(&lock);
+    if (!shared_buckets[index])
+        shared_buckets[index] = open_shared(size_class_limit(index));
+    struct descriptor *bucket = shared_buckets[index];
+    if (bucket) {
+        uint32_t slot = LOAD(bucket->bump);
+        LOAD(bucket->slot_sites)[slot] = site;
+        STORE(bucket->bump, slot + 1);
+        object = descriptor_start(bucket) + (size_t)slot * bucket->slot_size;
+        if (slot + 1 == bucket->slots) {
+            shared_buckets[index] = NULL;
+            once_close(bucket);
+        }
+    }
+    lock_release(&lock);
+    return object;
+}
+
+bool once_free(struct descriptor *bucket, size_t slot)
+{
+    if (bitmap_test_and_set(bucket->free_slots, slot))
+        return false;
+    size_t start = slot * bucket->slot_size;
+    size_t last_page = (start + bucket->slot_size - 1) / SMALL_PAGE;
+    for (size_t page = start / SMALL_PAGE; page <= last_page; page++)
+        page_drop(bucket, page, 1);
+    return true;
+}
+
+uint32_t once_site_of(const struct descriptor *bucket, size_t slot)
+{
+    const uint32_t *slot_sites = LOAD(bucket->slot_sites);
+    return slot_sites ? slot_sites[slot] : LOAD(bucket->site);
+}
+
+size_t once_resident_bytes(const struct descriptor *bucket)
+{
+    size_t bytes = 0;
+    for (size_t page = 0; page < bucket_bytes_below(bucket, LOAD(bucket->bump)) / SMALL_PAGE;
+         page++)
+        bytes += LOAD(*slots_on_page((struct descriptor *)bucket, page)) ? SMALL_PAGE : 0;
+    return bytes;
+}
+
+void once_locks(lock_action *action)
+{
+    action(&lock);
+}

@@ -1,0 +1,25 @@
+/* One-time buckets: each slot is handed out once, in address order, and a page is released when
+ * all its slots have died. They have no owner, so any thread frees in the same way. A set bit in
+ * `free_slots` is a dead slot. */
+#pragma once
+
+#include "os/lock.h"
+#include "space/descriptor.h"
+
+/* Allocates a small object from the buckets that all sites share; NULL if there is no memory. The
+ * size is a multiple of the alignment. */
+void *once_allocate(uint32_t site, size_t size);
+
+/* Opens a bucket for one site. The caller hands out slots by raising `bump`, then closes it. */
+struct descriptor *once_open(uint32_t site, size_t slot_size);
+void once_close(struct descriptor *bucket);
+
+/* Returns false, having done nothing, if the slot is dead already. */
+bool once_free(struct descriptor *bucket, size_t slot);
+
+uint32_t once_site_of(const struct descriptor *bucket, size_t slot);
+
+/* The bytes of pages that have been reached and are not dead. */
+size_t once_resident_bytes(const struct descriptor *bucket);
+
+void once_locks(lock_action *action);

@@ -1,0 +1,209 @@
+#include "pool/reserve.h"
+
+#include "os/options.h"
+#include "pool/range.h"
+#include "space/grave.h"
+#include "space/meta.h"
+#include "space/purge.h"
+#include "space/space.h"
+
+/* What the queue may hold beyond hot_percent: at least, and at most. */
+#define ALLOWANCE_MIN (512 * KIB)
+#define ALLOWANCE_MAX (32 * MIB)
+
+/* Purging goes this far below the limit, so that it works in batches. */
+#define TRIM_SLACK (128 * KIB)
+
+static struct lock lock;
+static struct list queue; /* oldest first */
+static _Atomic size_t hot_bytes;
+static size_t used_bytes, peak_bytes;
+
+static size_t hot_limit(void)
+{
+    if (options.hot_percent == 0)
+        return 0;
+    size_t allowance = min_size(ALLOWANCE_MIN + peak_bytes - used_bytes, ALLOWANCE_MAX);
+    return used_bytes / 100 * options.hot_percent + allowance;
+}
+
+static void hot_remove(struct descriptor *run)
+{
+    list_remove(&queue, &run->hot_link);
+    list_remove(&run->pool->hot, &run->link);
+    STORE(hot_bytes, LOAD(hot_bytes) - LOAD(run->dirty));
+}
+
+static void run_bury(struct pool *pool, struct descriptor *run)
+{
+    grave_add_run(run);
+    if (--pool->runs == 0)
+        meta_free(pool);
+}
+
+/* Lists an empty run with its pool, as hot if any of it may be resident. */
+static void run_file(struct descriptor *run)
+{
+    struct pool *pool = run->pool;
+    for (; pool->heir; pool = run->pool = pool->heir) {
+        pool->runs--;
+        pool->heir->runs++;
+    }
+    size_t dirty = LOAD(run->dirty);
+    if (pool->retired) {
+        run_bury(pool, run);
+    } else if (dirty == 0) {
+        list_prepend(&pool->cold, &run->link);
+    } else {
+        list_prepend(&pool->hot, &run->link);
+        /* A run that cannot stay must not push out all the others first. */
+        (dirty > hot_limit() ? list_prepend : list_append)(&queue, &run->hot_link);
+        STORE(hot_bytes, LOAD(hot_bytes) + dirty);
+    }
+}
+
+/* Purges one batch of the oldest runs. They are on no list while the lock is dropped. */
+static NOINLINE void purge_oldest(size_t keep)
+{
+    struct purge_batch batch = {0};
+    struct list victims = {0};
+    while (queue.first && LOAD(hot_bytes) > keep && !purge_batch_is_full(&batch)) {
+        struct descriptor *run = CONTAINER_OF(queue.first, struct descriptor, hot_link);
+        hot_remove(run);
+        list_prepend(&victims, &run->link);
+        purge_batch_add(&batch, descriptor_start(run), descriptor_size(run));
+    }
+    lock_release(&lock);
+    purge_batch_run(&batch);
+    for (struct link *link = victims.first; link; link = list_next(&victims, link))
+        range_mend(CONTAINER_OF(link, struct descriptor, link));
+    lock_acquire(&lock);
+    for (struct descriptor *run; (run = descriptor_first(&victims));) {
+        list_remove(&victims, &run->link);
+        STORE(run->dirty, 0);
+        run_file(run);
+    }
+}
+
+static void keep_within(size_t limit)
+{
+    if (LOAD(hot_bytes) <= limit)
+        return;
+    size_t keep = limit - min_size(limit, TRIM_SLACK);
+    while (LOAD(hot_bytes) > keep)
+        purge_oldest(keep);
+}
+
+static struct descriptor *find_aligned(const struct list *list, size_t alignment)
+{
+    for (struct link *link = list->first; link; link = list_next(list, link)) {
+        struct descriptor *run = CONTAINER_OF(link, struct descriptor, link);
+        if (is_aligned((uintptr_t)descriptor_start(run), alignment))
+            return run;
+    }
+    return NULL;
+}
+
+static struct descriptor *carve_for(struct pool *pool, size_t alignment)
+{
+    size_t blocks = pool->bucket_blocks ? pool->bucket_blocks : pool->slot_size / BLOCK_SIZE;
+    struct descriptor *run = space_carve(blocks, alignment);
+    if (run) {
+        run->pool = pool;
+        pool->runs++;
+    }
+    return run;
+}
+
+struct descriptor *reserve_take(struct pool *pool, size_t alignment)
+{
+    lock_acquire(&lock);
+    struct descriptor *run = find_aligned(&pool->hot, alignment);
+    if (run)
+        hot_remove(run);
+    else if ((run = find_aligned(&pool->cold, alignment)))
+        list_remove(&pool->cold, &run->link);
+    else
+        run = carve_for(pool, alignment);
+    if (run) {
+        STORE(run->site, pool->site);
+        used_bytes += descriptor_size(run);
+        peak_bytes = max_size(peak_bytes, used_bytes);
+        keep_within(hot_limit());
+    }
+    lock_release(&lock);
+    return run;
+}
+
+void reserve_put(struct descriptor *run)
+{
+    lock_acquire(&lock);
+    used_bytes -= descriptor_size(run);
+    run_file(run);
+    keep_within(hot_limit());
+    lock_release(&lock);
+}
+
+void reserve_make_way(size_t bytes)
+{
+    lock_acquire(&lock);
+    size_t limit = hot_limit();
+    keep_within(limit - min_size(limit, bytes));
+    lock_release(&lock);
+}
+
+bool reserve_trim(size_t keep)
+{
+    lock_acquire(&lock);
+    bool any = LOAD(hot_bytes) > keep;
+    keep_within(keep);
+    lock_release(&lock);
+    return any;
+}
+
+/* Files the empty runs of a pool anew, once it has an heir or is retired. */
+static void refile(struct pool *pool)
+{
+    for (struct descriptor *run; (run = descriptor_first(&pool->hot));) {
+        hot_remove(run);
+        run_file(run);
+    }
+    for (struct descriptor *run; (run = descriptor_first(&pool->cold));) {
+        list_remove(&pool->cold, &run->link);
+        run_file(run);
+    }
+}
+
+void reserve_bequeath(struct pool *pool, struct pool *heir)
+{
+    lock_acquire(&lock);
+    pool->heir = heir;
+    refile(pool);
+    lock_release(&lock);
+}
+
+void reserve_retire(struct pool *pool)
+{
+    lock_acquire(&lock);
+    pool->retired = true;
+    pool->runs++; /* keeps the pool while its lists are emptied */
+    refile(pool);
+    if (--pool->runs == 0)
+        meta_free(pool);
+    lock_release(&lock);
+}
+
+size_t reserve_hot_bytes(void)
+{
+    return LOAD(hot_bytes);
+}
+
+const struct list *reserve_hot_queue(void)
+{
+    return &queue;
+}
+
+void reserve_locks(lock_action *action)
+{
+    action(&lock);
+}

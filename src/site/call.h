@@ -1,0 +1,35 @@
+/* What is known about one return address, on whatever path: its frame rule, and whether the
+ * function that it lies in is a wrapper. A call lasts as long as its module stays loaded. */
+#pragma once
+
+#include "arch/arch.h"
+#include "site/rule.h"
+
+enum verdict { VERDICT_OPEN, VERDICT_PLAIN, VERDICT_WRAPPER };
+
+struct call {
+    uintptr_t address;
+    _Atomic uint64_t rule; /* packed, with a mark that it has been read */
+    _Atomic uint8_t verdict;
+    _Atomic bool unloaded;
+    _Atomic uint32_t open_bytes; /* allocated through it while the verdict was open */
+
+    /* Under the sites' lock. */
+    struct call *next;   /* in the same module */
+    struct site *sites;  /* whose paths end here */
+    struct trial *trial; /* while a verdict is being sought */
+};
+
+/* Covers every change to calls and sites. */
+extern HIDDEN struct lock sites_lock;
+
+/* Finds or adds the call at an address; NULL if there is no memory. Takes the lock to add. */
+struct call *call_at(uintptr_t address);
+
+/* The call's rule, which is RULE_NONE if it has none; false if it cannot be read just now. Call
+ * with no lock held. */
+bool call_rule(struct call *call, struct rule *rule);
+
+/* If `pointer` is the loader's record of a module with calls, forgets and returns them. The sites'
+ * lock is held. */
+struct call *calls_unload(const void *pointer);

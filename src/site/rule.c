@@ -1,0 +1,190 @@
+/* libunwind is driven as if for another process, through accessors of our own. Its local mode
+ * takes the loader's lock, and tests addresses by writing them to a pipe whose descriptor numbers
+ * the program may have reused.
+ *
+ * It steps over an imaginary frame: the registers hold marker values, and a load from a marker
+ * yields another. The markers that come out spell the rule, and no real stack is read. */
+#include "site/rule.h"
+
+#include "arch/arch.h"
+#include "base/bits.h"
+#include "os/module.h"
+#include "os/process.h"
+
+#include <errno.h>
+#include <libunwind.h>
+#include <string.h>
+
+#define MARK_SP ((unw_word_t)0x4100 << 48)
+#define MARK_FP ((unw_word_t)0x4200 << 48)
+#define MARK_LOADED ((unw_word_t)0x0001 << 48) /* added to an address, the word stored there */
+#define FRAME_MAX GIB
+
+/* The form of .eh_frame_hdr that linkers write: version 1, and a sorted table of 32-bit pairs. */
+static const unsigned char table_signature[] = {0x01, 0x1b, 0x03, 0x3b};
+#define TABLE_COUNT_OFFSET 8
+#define TABLE_OFFSET 12
+#define TABLE_ENTRY_SIZE 8
+
+/* Exported for the use of accessors, but declared in no installed header. */
+extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
+                                              unw_proc_info_t *, int, void *);
+
+/* libunwind has locks of its own, so fork waits here for a step to end. This also covers the
+ * cursor, which is too large for a small stack. */
+static struct lock lock;
+static _Atomic uintptr_t lock_holder;
+static unw_cursor_t cursor;
+
+/* unw_create_addr_space would call malloc, which may be the program's own and not ready. All that
+ * it does is put the accessors into zeroed memory, of which a space without a cache uses little. */
+static _Alignas(CACHE_LINE) char address_space[128 * KIB];
+static _Atomic bool ready;
+
+struct step {
+    unw_word_t ip;
+    unw_word_t first_load;
+};
+
+static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *procedure,
+                          int need_unwind_info, void *step)
+{
+    /* With any other error libunwind would go on to guess. */
+    struct module module;
+    if (!module_find(ip, &module) || !module.unwind_table ||
+        memcmp(module.unwind_table, table_signature, sizeof table_signature) != 0)
+        return -UNW_ESTOPUNWIND;
+    uint32_t count;
+    memcpy(&count, module.unwind_table + TABLE_COUNT_OFFSET, sizeof count);
+    unw_dyn_info_t table = {
+        .start_ip = module.start,
+        .end_ip = module.end,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.segbase = (unw_word_t)module.unwind_table,
+                  .table_data = (unw_word_t)module.unwind_table + TABLE_OFFSET,
+                  .table_len = (size_t)count * TABLE_ENTRY_SIZE / sizeof(unw_word_t)},
+    };
+    int error =
+        UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, procedure, need_unwind_info, step);
+    return error < 0 ? -UNW_ESTOPUNWIND : 0;
+}
+
+static void put_procedure(unw_addr_space_t space, unw_proc_info_t *procedure, void *step)
+{
+    (void)space, (void)procedure, (void)step;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the type is libunwind's
+static int find_dynamic_info(unw_addr_space_t space, unw_word_t *address, void *step)
+{
+    (void)space, (void)address, (void)step;
+    return -UNW_ENOINFO;
+}
+
+static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
+                         void *argument)
+{
+    (void)space;
+    struct step *step = argument;
+    struct module module;
+    if (write)
+        return -UNW_EINVAL;
+    if (address >= MARK_SP - FRAME_MAX) {
+        step->first_load = step->first_load ? step->first_load : address;
+        *value = address + MARK_LOADED;
+    } else if (module_find(address, &module)) {
+        memcpy(value, (const void *)address, sizeof *value);
+    } else {
+        return -UNW_EINVAL;
+    }
+    return 0;
+}
+
+static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
+                           int write, void *argument)
+{
+    (void)space;
+    const struct step *step = argument;
+    if (write || (number != UNW_REG_IP && number != UNW_REG_SP && number != UNWIND_FRAME_POINTER))
+        return -UNW_EBADREG;
+    *value = number == UNW_REG_IP ? step->ip : number == UNW_REG_SP ? MARK_SP : MARK_FP;
+    return 0;
+}
+
+/* The first call of libunwind opens its pipe, unless no file can be opened. */
+static void libunwind_start(void)
+{
+    *unw_get_accessors((unw_addr_space_t)address_space) = (unw_accessors_t){
+        .find_proc_info = find_procedure,
+        .put_unwind_info = put_procedure,
+        .get_dyn_info_list_addr = find_dynamic_info,
+        .access_mem = access_memory,
+        .access_reg = access_register,
+    };
+}
+
+void rules_start(void)
+{
+    if (LOAD(ready))
+        return;
+    int saved_errno = errno;
+    process_run_without_files(libunwind_start);
+    errno = saved_errno;
+    PUBLISH(ready, true);
+}
+
+/* The rule that gave the caller these registers. */
+static struct rule rule_from(const struct step *step, unw_word_t ip, unw_word_t sp, unw_word_t fp)
+{
+    const struct rule none = {0};
+    if (ip != sp - sizeof(uintptr_t) + MARK_LOADED)
+        return none;
+    if (sp == step->first_load + MARK_LOADED && MARK_FP - step->first_load < FRAME_MAX &&
+        fp == MARK_FP + MARK_LOADED)
+        return (struct rule){(int32_t)(step->first_load - MARK_FP), 0, RULE_REALIGNED};
+
+    unw_word_t saved_fp = fp == MARK_FP ? 0 : sp + MARK_LOADED - fp;
+    if (saved_fp > UINT16_MAX)
+        return none;
+    /* A frame of just the return address cannot make an aligned call. It is what hand-written
+     * code at the base of a coroutine's stack claims when it says nothing. */
+    if (sp - MARK_SP < FRAME_MAX && sp - MARK_SP > sizeof(uintptr_t))
+        return (struct rule){(int32_t)(sp - MARK_SP), (uint16_t)saved_fp, RULE_STACK_POINTER};
+    if (sp - MARK_FP < FRAME_MAX && saved_fp)
+        return (struct rule){(int32_t)(sp - MARK_FP), (uint16_t)saved_fp, RULE_FRAME_POINTER};
+    return none;
+}
+
+static struct rule rule_by_stepping(uintptr_t return_address)
+{
+    struct step step = {.ip = return_address - 1}; /* inside the call */
+    unw_word_t ip;
+    unw_word_t sp;
+    unw_word_t fp;
+    if (unw_init_remote(&cursor, (unw_addr_space_t)address_space, &step) < 0 ||
+        unw_step(&cursor) <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &ip) < 0 ||
+        unw_get_reg(&cursor, UNW_REG_SP, &sp) < 0 ||
+        unw_get_reg(&cursor, UNWIND_FRAME_POINTER, &fp) < 0 ||
+        !machine_follows_call(return_address))
+        return (struct rule){0};
+    return rule_from(&step, ip, sp, fp);
+}
+
+bool rule_read(uintptr_t return_address, struct rule *rule)
+{
+    if (!ACQUIRE(ready) || LOAD(lock_holder) == thread_identity())
+        return false;
+    int saved_errno = errno;
+    lock_acquire(&lock);
+    STORE(lock_holder, thread_identity());
+    *rule = rule_by_stepping(return_address);
+    STORE(lock_holder, 0);
+    lock_release(&lock);
+    errno = saved_errno;
+    return true;
+}
+
+void rule_locks(lock_action *action)
+{
+    action(&lock);
+}

@@ -1,0 +1,133 @@
+/* Sites. A site is a path of return addresses: malloc's, and one more for each wrapper above it.
+ * Under policy=context the path goes on through some more callers.
+ *
+ * Paths form a trie, whose edges are the entries of one hash table. An entry's value is the node's
+ * key, which also tells the fast path how to reach the next return address. Nodes are never freed,
+ * and their numbers never reused. */
+#pragma once
+
+#include "pool/pool.h"
+#include "site/cursor.h"
+#include "site/table.h"
+
+/* A key is a node's number above a step. Where a path ends the step is zero, which leaves room to
+ * add a size class. Otherwise, in words:
+ *
+ *   below STEP_FP   the next frame lies that far up the stack
+ *   STEP_FP + n     it is found through the frame pointer saved n words below this one
+ *   STEP_SLOW       its rule does not fit here */
+#define STEP_WIDTH 10
+#define STEP_FP 512U
+#define STEP_SLOW 1023U
+
+/* The nodes that exist from the start. */
+enum {
+    SITE_NONE,
+    SITE_STACK,    /* the root of ordinary paths */
+    SITE_NAMED,    /* the parent of the sites that programs name */
+    SITE_TOKEN,    /* the parent of roots made from allocation tokens */
+    SITE_CONTEXT,  /* the parent of roots made from compiled-in contexts */
+    SITE_OVERFLOW, /* stands for any site that could not be added; always open */
+    SITE_SINGLE,   /* stands for every site under pools=0 */
+    SITES_BUILT_IN,
+};
+
+enum role {
+    ROLE_OPEN,     /* not classified yet: its small objects get one-time memory */
+    ROLE_PLAIN,    /* the path ends here */
+    ROLE_AT_BOUND, /* it ends at a wrapper, because of unwind_depth */
+    ROLE_NO_RULE,  /* it ends for want of unwind information */
+    ROLE_WRAPPER,  /* the path goes on */
+    ROLE_CALLER,   /* it goes on past the site, for its context */
+    ROLE_ROOT,     /* paths start here */
+};
+
+struct site {
+    /* Fixed. */
+    struct site *parent; /* nearer to malloc */
+    struct call *call;   /* NULL in a root */
+    uint32_t number;
+    uint16_t fp_distance; /* how far below its sp the function's fp is saved; zero if that varies */
+    uint8_t wrappers;     /* passed on the way here */
+    uint8_t callers;      /* passed beyond the site */
+    uint8_t guesses;      /* wrappers on the way that were taken for one by their many sizes */
+    bool in_loader;       /* the path starts in the dynamic loader */
+
+    _Atomic uint8_t role;
+    _Atomic uint16_t classes[2]; /* the first size classes that it was asked for */
+    _Atomic bool has_many_sizes;
+    _Atomic uint32_t through;     /* the key that its children have for a parent, once it has any */
+    _Atomic(struct pool *) pools; /* newest first */
+
+    /* Under the sites' lock. */
+    struct site *next;               /* of the same call */
+    struct provisional *provisional; /* see pools.h */
+};
+
+extern HIDDEN struct table site_table;
+
+static inline uint32_t site_key_of(uint32_t number, uint32_t step)
+{
+    return number << STEP_WIDTH | step;
+}
+
+#define KEY_OF_STACK site_key_of(SITE_STACK, STEP_SLOW)
+
+/* The key of the path that starts at `frame`, under a root's key. It is zero if the path is new or
+ * takes site_resolve to follow, and it may be the key of an open site. */
+ALWAYS_INLINE uint32_t site_lookup(uint32_t key, const struct frame *frame)
+{
+    struct table_view view = table_view(&site_table);
+    const uintptr_t *sp = (const uintptr_t *)(frame + 1);
+    for (;;) {
+        key = table_lookup(view, sp[-1], key);
+        size_t step = key & STEP_SLOW;
+        if (step == 0)
+            return key;
+        if (LIKELY(step < STEP_FP))
+            sp += step;
+        else if (step != STEP_SLOW)
+            sp = (const uintptr_t *)((const struct frame *)*(sp - (step - STEP_FP)) + 1);
+        else
+            return 0;
+    }
+}
+
+/* Returns false if there is no memory. */
+bool sites_start(void);
+
+/* Makes paths go on for this many callers past each site. Call before any is resolved. */
+void sites_set_context_depth(unsigned callers);
+
+struct site *site_numbered(uint32_t number);
+uint32_t sites_count(void);
+
+/* Requests that got SITE_OVERFLOW. */
+size_t sites_overflows(void);
+
+/* The node for `value` under SITE_NAMED, which is a site, or under SITE_TOKEN or SITE_CONTEXT,
+ * which is a root. Its key in the table is one that site_lookup accepts. */
+struct site *site_for_value(uint32_t parent, uintptr_t value);
+
+/* Follows the path from `cursor` under a root, adding nodes, and leaves the cursor at its end. The
+ * site may be open. Call these with no lock held. */
+struct site *site_resolve(struct site *root, struct cursor *cursor);
+
+/* Goes on from an open site as if everything unclassified were a wrapper. That separates at least
+ * as much as any verdict will. The result is open only if the stack cannot be walked just now. */
+struct site *site_resolve_fully(struct site *site, struct cursor cursor);
+
+/* Notes the size class of a new object. A site that serves several is taken for a wrapper, since
+ * that is all that shows of one that returns through an argument. Returns whether it just was. */
+bool site_note_class(struct site *site, unsigned size_class);
+
+/* Tells of a pointer that the loader frees. If it was a module's record, the module is gone, and
+ * whatever is loaded at its address will get sites of its own. */
+void sites_note_loader_free(const void *pointer);
+
+/* Whether objects of this site are known to belong together. */
+static inline bool site_is_complete(const struct site *site)
+{
+    enum role role = (enum role)ACQUIRE(site->role);
+    return role >= ROLE_PLAIN && role <= ROLE_NO_RULE;
+}

@@ -1,0 +1,83 @@
+#include "site/table.h"
+
+#include "os/vm.h"
+#include "space/meta.h"
+
+#define FIRST_CAPACITY 512
+
+const struct table_entry table_no_entries[1];
+
+static size_t capacity_of(struct table_view view)
+{
+    return view.mask ? view.mask / sizeof(struct table_entry) + 1 : 0;
+}
+
+/* The key's entry, else the empty one that it would take, else NULL. */
+static struct table_entry *entry_for(struct table_view view, uintptr_t address, uint32_t parent)
+{
+    if (!view.mask)
+        return NULL;
+    struct table_entry *entry = (struct table_entry *)table_home(view, address, parent);
+    while (LOAD(entry->parent) &&
+           (LOAD(entry->parent) != parent || LOAD(entry->address) != address))
+        entry++;
+    size_t index = (size_t)(entry - (const struct table_entry *)view.entries);
+    return index + 1 < capacity_of(view) + TABLE_SPARE ? entry : NULL;
+}
+
+static void entry_fill(struct table_entry *entry, uintptr_t address, uint32_t parent,
+                       uint32_t value)
+{
+    STORE(entry->address, address);
+    STORE(entry->value, value);
+    PUBLISH(entry->parent, parent);
+}
+
+static bool entries_copy(struct table_view to, struct table_view from)
+{
+    const struct table_entry *old = (const struct table_entry *)from.entries;
+    for (size_t i = 0; from.mask && i < capacity_of(from) + TABLE_SPARE; i++, old++) {
+        if (!LOAD(old->value))
+            continue;
+        struct table_entry *entry = entry_for(to, LOAD(old->address), LOAD(old->parent));
+        if (!entry)
+            return false;
+        entry_fill(entry, LOAD(old->address), LOAD(old->parent), LOAD(old->value));
+    }
+    return true;
+}
+
+static bool table_grow(struct table *table)
+{
+    struct table_view old = table_view(table);
+    size_t capacity = max_size(capacity_of(old) * 2, FIRST_CAPACITY);
+    char *entries = meta_allocate((capacity + TABLE_SPARE) * sizeof(struct table_entry));
+    struct table_view grown = {(capacity - 1) * sizeof(struct table_entry), entries};
+    if (!entries || !entries_copy(grown, old)) {
+        meta_free(entries);
+        return false;
+    }
+    PUBLISH(table->entries, grown.entries);
+    PUBLISH(table->mask, grown.mask);
+    vm_purge((char *)old.entries, old.mask);
+    return true;
+}
+
+bool table_set(struct table *table, uintptr_t address, uint32_t parent, uint32_t value)
+{
+    struct table_entry *entry = entry_for(table_view(table), address, parent);
+    if (entry && LOAD(entry->parent)) {
+        PUBLISH(entry->value, value);
+        return true;
+    }
+    if (value == 0)
+        return true;
+    /* A sparse table keeps nearly every lookup to its first entry. */
+    if (!entry || table->count >= capacity_of(table_view(table)) / 3) {
+        if (!table_grow(table) || !(entry = entry_for(table_view(table), address, parent)))
+            return false;
+    }
+    entry_fill(entry, address, parent, value);
+    table->count++;
+    return true;
+}

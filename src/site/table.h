@@ -1,0 +1,62 @@
+/* A hash table from an address and a 32-bit parent to a 32-bit value. Keys are compared whole.
+ *
+ * Readers take no lock; the user's lock covers writers. Growing leaves the old entries mapped, so a
+ * reader that is overtaken finds at worst an old value, or none. */
+#pragma once
+
+#include "base/bits.h"
+
+struct table_entry {
+    _Atomic uintptr_t address;
+    _Atomic uint32_t parent; /* zero if the entry is empty; written last */
+    _Atomic uint32_t value;
+};
+
+struct table {
+    /* The entries are replaced first and the mask second, and read in the other order. Both
+     * orders keep a reader inside its entries. */
+    _Atomic size_t mask; /* of byte offsets */
+    _Atomic(const char *) entries;
+    size_t count;
+};
+
+/* A reader with an old mask may go past it: a search runs on to an empty entry, without wrapping,
+ * and the last of these spare entries always is one. */
+#define TABLE_SPARE 256
+
+extern HIDDEN const struct table_entry table_no_entries[1];
+
+#define TABLE_EMPTY {.entries = (const char *)table_no_entries}
+
+/* A table as it was at one moment, for several lookups. */
+struct table_view {
+    size_t mask;
+    const char *entries;
+};
+
+ALWAYS_INLINE struct table_view table_view(const struct table *table)
+{
+    size_t mask = ACQUIRE(table->mask);
+    return (struct table_view){mask, ACQUIRE(table->entries)};
+}
+
+ALWAYS_INLINE const struct table_entry *table_home(struct table_view view, uintptr_t address,
+                                                   uint32_t parent)
+{
+    return (const struct table_entry *)(view.entries + (hash_word(address + parent) & view.mask));
+}
+
+/* The value, or zero. `parent` is not zero. */
+ALWAYS_INLINE uint32_t table_lookup(struct table_view view, uintptr_t address, uint32_t parent)
+{
+    for (const struct table_entry *entry = table_home(view, address, parent);; entry++) {
+        uint32_t found = ACQUIRE(entry->parent);
+        if (LIKELY(found == parent && LOAD(entry->address) == address))
+            return ACQUIRE(entry->value);
+        if (found == 0)
+            return 0;
+    }
+}
+
+/* Adds a key or changes its value; zero forgets the key. Only adding can fail. */
+bool table_set(struct table *table, uintptr_t address, uint32_t parent, uint32_t value);

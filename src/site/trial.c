@@ -1,0 +1,121 @@
+#include "site/trial.h"
+
+#include "base/size_class.h"
+#include "space/meta.h"
+
+/* A call that has allocated less than this is left alone. */
+#define WARM_BYTES KIB
+
+/* A wrapper may fail, or keep a record for itself, so one return without the object proves little.
+ */
+#define MISSES_FOR_PLAIN 2
+
+/* A function can return one object. One that allocates this many at one call keeps them. */
+#define REPEATS_FOR_PLAIN 8
+
+/* Allocations elsewhere after which a probe counts as lost, and the lost probes after which the
+ * function counts as a wrapper. */
+#define WAITS_FOR_LOST 16
+#define LOSSES_FOR_WRAPPER 3
+
+struct trial {
+    struct probe_record *probe; /* or NULL between two */
+    struct {
+        uintptr_t start;
+        size_t size;
+    } objects[REPEATS_FOR_PLAIN]; /* that the probed function has been given */
+    unsigned repeats, waits, misses, losses;
+};
+
+static void decide(struct call *call, enum verdict verdict)
+{
+    meta_free(call->trial);
+    call->trial = NULL;
+    PUBLISH(call->verdict, verdict);
+}
+
+static void take_result(struct call *call)
+{
+    struct trial *trial = call->trial;
+    if (!trial || !trial->probe || !ACQUIRE(trial->probe->returned))
+        return;
+    for (unsigned i = 0; i < trial->repeats; i++) {
+        if (probe_saw(trial->probe, trial->objects[i].start, trial->objects[i].size)) {
+            decide(call, VERDICT_WRAPPER);
+            return;
+        }
+    }
+    trial->probe = NULL;
+    if (++trial->misses == MISSES_FOR_PLAIN)
+        decide(call, VERDICT_PLAIN);
+}
+
+enum verdict trial_verdict(struct call *call)
+{
+    if (ACQUIRE(call->verdict) == VERDICT_OPEN && LOAD(call->open_bytes) >= WARM_BYTES) {
+        lock_acquire(&sites_lock);
+        take_result(call);
+        lock_release(&sites_lock);
+    }
+    return (enum verdict)ACQUIRE(call->verdict);
+}
+
+/* `slot` is the function's return slot, which may be rewritten. */
+static enum verdict trial_advance(struct trial *trial, uintptr_t *slot, uintptr_t object,
+                                  size_t size)
+{
+    if (trial->probe && trial->probe != probe_at(*slot)) {
+        if (++trial->waits < WAITS_FOR_LOST)
+            return VERDICT_OPEN;
+        if (++trial->losses == LOSSES_FOR_WRAPPER)
+            return VERDICT_WRAPPER;
+        trial->probe = NULL;
+    }
+    if (!trial->probe) {
+        trial->probe = probe_plant(slot);
+        trial->repeats = trial->waits = 0;
+        if (!trial->probe)
+            return VERDICT_WRAPPER;
+    }
+    trial->objects[trial->repeats].start = object;
+    trial->objects[trial->repeats].size = size;
+    return ++trial->repeats == REPEATS_FOR_PLAIN ? VERDICT_PLAIN : VERDICT_OPEN;
+}
+
+/* Virtual machines read the return slots of the native functions that they call, so only a return
+ * into code with unwind information is rewritten. */
+static bool may_rewrite(const uintptr_t *slot)
+{
+    if (!probe_is_allowed())
+        return false;
+    struct call *caller = call_at(probe_see_through(*slot));
+    struct rule rule;
+    return caller && call_rule(caller, &rule) && rule.kind != RULE_NONE;
+}
+
+void trial_observe(struct call *call, const struct cursor *cursor, const void *object, size_t size)
+{
+    if (LOAD(call->open_bytes) < WARM_BYTES) {
+        uint32_t bytes = (uint32_t)min_size(max_size(size, MIN_ALIGNMENT), WARM_BYTES);
+        if (TALLY(call->open_bytes, bytes) + bytes < WARM_BYTES)
+            return;
+    }
+    struct rule rule;
+    if (!call_rule(call, &rule))
+        return;
+    uintptr_t *slot = rule.kind == RULE_NONE ? NULL : cursor_return_slot(cursor, rule);
+    /* What cannot be probed may be a wrapper. Taking it for one only separates more. */
+    enum verdict verdict = slot && may_rewrite(slot) ? VERDICT_OPEN : VERDICT_WRAPPER;
+
+    lock_acquire(&sites_lock);
+    take_result(call);
+    if (LOAD(call->verdict) == VERDICT_OPEN) {
+        if (verdict == VERDICT_OPEN && !call->trial)
+            call->trial = meta_allocate(sizeof *call->trial);
+        if (verdict == VERDICT_OPEN && call->trial)
+            verdict = trial_advance(call->trial, slot, (uintptr_t)object, size);
+        if (verdict != VERDICT_OPEN)
+            decide(call, verdict);
+    }
+    lock_release(&sites_lock);
+}

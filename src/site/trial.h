@@ -1,0 +1,12 @@
+/* Decides whether a function is a wrapper, by probing it. Until the verdict is in, whatever is
+ * allocated through the call gets memory that nothing else will ever share. */
+#pragma once
+
+#include "site/cursor.h"
+
+/* Notes that the function at `cursor` has just been given an object, and probes it if the call has
+ * been used enough to be worth that. Call with no lock held. */
+void trial_observe(struct call *call, const struct cursor *cursor, const void *object, size_t size);
+
+/* The verdict on a call, taking in any probe that has returned. Call with no lock held. */
+enum verdict trial_verdict(struct call *call);

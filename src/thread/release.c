@@ -1,0 +1,119 @@
+#include "thread/release.h"
+
+#include "pool/range.h"
+#include "pool/shared.h"
+#include "thread/bin.h"
+#include "thread/fast.h"
+
+/* The most live objects that a bucket can have. The holder lowers `pending` before `used`, so
+ * reading them in the other order never makes that too few. */
+static int32_t bucket_live(const struct descriptor *bucket, uint64_t *state)
+{
+    int32_t used = ACQUIRE(bucket->used);
+    *state = atomic_load(&bucket->state);
+    return used - state_pending(*state);
+}
+
+void heap_review_locked(struct heap *heap, struct descriptor *bucket)
+{
+    /* A heap loses a bucket only under its lock, and gains one without it only as current. */
+    uint64_t state = ACQUIRE(bucket->state);
+    int32_t watch = LOAD(bucket->watch);
+    if (state_owner(state) != heap->owner || watch == WATCH_NEVER)
+        return;
+    int32_t live = bucket_live(bucket, &state);
+    if (live > watch)
+        return;
+
+    struct bin *bin = bin_of_pool(heap, bucket->pool);
+    if (live == 0) {
+        /* With nothing live the owner cannot be freeing into it, so anyone may give it back. */
+        list_remove(watch > 0 ? &heap->crowded : &bin->non_full, &bucket->link);
+        pool_take_back(bucket);
+    } else if (bin) {
+        list_remove(&heap->crowded, &bucket->link);
+        list_append(&bin->non_full, &bucket->link);
+        STORE(bucket->watch, 0);
+    } else {
+        STORE(bucket->watch, 1); /* of a pool that the bin has outgrown: it can only empty */
+    }
+}
+
+void heap_review(struct descriptor *bucket, uint32_t owner)
+{
+    struct heap *heap = heap_of_owner(owner);
+    lock_acquire(&heap->lock);
+    heap_review_locked(heap, bucket);
+    lock_release(&heap->lock);
+}
+
+/* Adopts a full bucket, if this thread will use the room that it is about to make. */
+static bool heap_adopt(struct heap *heap, struct descriptor *bucket, uint64_t state)
+{
+    const struct bin *bin = bin_of_pool(heap, bucket->pool);
+    if (!bin || !bin_is_busy(bin))
+        return false;
+    lock_acquire(&heap->lock);
+    bool adopted = bucket_try_adopt(bucket, state, heap->owner);
+    if (adopted) {
+        list_append(&heap->crowded, &bucket->link);
+        STORE(bucket->watch, bucket_crowded_above(bucket));
+    }
+    lock_release(&heap->lock);
+    return adopted;
+}
+
+static bool free_own(struct heap *heap, struct descriptor *bucket, size_t slot)
+{
+    bucket_merge(bucket);
+    uint64_t bits = LOAD(bucket->free_slots[slot / WORD_BITS]);
+    if (bits & bitmap_mask(slot))
+        return false;
+    if (bucket_put(bucket, slot, bits))
+        heap_review(bucket, heap->owner);
+    return true;
+}
+
+static bool free_remote(struct descriptor *bucket, size_t slot)
+{
+    struct pool *pool = bucket->pool;
+    if (bitmap_test_and_set(descriptor_remote_slots(bucket), slot))
+        return false;
+    uint64_t state = atomic_fetch_add(&bucket->state, 1) + 1;
+
+    /* The object no longer holds the bucket, so what is read now is only a hint. */
+    uint32_t owner = state_owner(state);
+    if (owner < OWNER_HEAPS) {
+        if (state_pending(state) == state_due(state))
+            pool_settle(pool, bucket);
+    } else if (LOAD(bucket->used) - state_pending(state) <= atomic_load(&bucket->watch)) {
+        heap_review(bucket, owner);
+    }
+    return true;
+}
+
+static bool bucket_free(struct descriptor *bucket, size_t slot)
+{
+    struct heap *heap = this_thread.heap;
+    uint64_t state = ACQUIRE(bucket->state);
+    if (heap && (state_owner(state) == heap->owner ||
+                 (state_owner(state) == OWNER_FULL && heap_adopt(heap, bucket, state))))
+        return free_own(heap, bucket, slot);
+    return free_remote(bucket, slot);
+}
+
+bool object_release(const struct object *object, const struct frame *frame)
+{
+    switch (descriptor_kind(object->head)) {
+    case KIND_BUCKET:
+        return bucket_free(object->head, object->slot);
+    case KIND_ONCE_BUCKET:
+        return once_free(object->head, object->slot);
+    case KIND_RANGE:
+        return range_free(object->head);
+    case KIND_CUSTOM:
+        return object->head->custom->release(object, frame);
+    default:
+        return false;
+    }
+}

@@ -1,0 +1,12 @@
+/* Freeing, where the fast path does not apply. */
+#pragma once
+
+#include "arch/arch.h"
+#include "pool/object.h"
+#include "thread/heap.h"
+
+/* heap_review, with the heap locked. */
+void heap_review_locked(struct heap *heap, struct descriptor *bucket);
+
+/* Frees an object that was just found live. Returns false if another thread freed it first. */
+bool object_release(const struct object *object, const struct frame *frame);

@@ -1,0 +1,174 @@
+#include "thread/request.h"
+
+#include "os/options.h"
+#include "pool/object.h"
+#include "pool/range.h"
+#include "pool/shared.h"
+#include "site/pools.h"
+#include "site/trial.h"
+#include "thread/bin.h"
+#include "thread/fast.h"
+
+#include <string.h>
+
+/* A pool's first objects share one-time buckets. Most pools never get further, and need no page. */
+#define COLD_BYTES (2 * KIB)
+
+/* The least that one allocation adds to a bin's demand. */
+#define DEMAND_MIN 256
+
+void request_find_site(struct request *request)
+{
+    if (request->moving) {
+        uint32_t number = object_site(request->moving);
+        request->site = site_numbered(number ? number : SITE_OVERFLOW);
+        return;
+    }
+    struct site *root = request->root ? request->root : site_numbered(SITE_STACK);
+    uint32_t key =
+        LOAD(root->role) == ROLE_ROOT ? site_lookup(LOAD(root->through), request->frame) : 0;
+    struct site *site = site_numbered(key >> STEP_WIDTH);
+    unsigned index = size_class(request->size);
+    while (!site_is_complete(site) || site_note_class(site, index)) {
+        request->cursor = cursor_above(request->frame);
+        site = site_resolve(root, &request->cursor);
+        if (!site_is_complete(site) && !site_note_class(site, index))
+            break;
+    }
+    request->site = site;
+}
+
+void request_finish(const struct request *request, const void *object)
+{
+    struct site *site = request->site;
+    if (request->cursor.sp && site->call && LOAD(site->role) == ROLE_OPEN &&
+        request->cursor.address == site->call->address)
+        trial_observe(site->call, &request->cursor, object, request->size);
+}
+
+/* Finds the pool for an object, and under private pools also its bin. */
+static struct pool *pool_for(struct heap *heap, struct site *site, size_t size, size_t alignment,
+                             struct bin **bin)
+{
+    unsigned index = size_class(size);
+    if (!heap_settings.private_pools)
+        return site_pool(site, index, size, alignment);
+    *bin = heap ? bin_for_key(heap, site_key_of(site->number, 0) + index) : NULL;
+    if (!*bin)
+        return NULL;
+    const struct pool *old = (*bin)->pool;
+    if (!old || !pool_fits(old, size, alignment)) {
+        struct pool *pool = pool_create(site->number, index, pool_slot_size(size, old));
+        if (!pool)
+            return NULL;
+        STORE(pool->one_time_bytes, old ? LOAD(old->one_time_bytes) : 0);
+        bin_set_pool(heap, *bin, pool);
+    }
+    return (*bin)->pool;
+}
+
+static bool pool_is_cold(struct pool *pool, size_t size)
+{
+    return options.pools && LOAD(pool->one_time_bytes) < COLD_BYTES &&
+           TALLY(pool->one_time_bytes, (uint32_t)min_size(size, COLD_BYTES)) < COLD_BYTES;
+}
+
+/* This thread's bin for a pool, if it is busy enough to have buckets of its own. */
+static struct bin *busy_bin(struct heap *heap, const struct site *site, struct pool *pool,
+                            struct bin *bin)
+{
+    /* The loader's frees must take the slow path, which notices when a module goes. */
+    if (!heap || site->in_loader)
+        return NULL;
+    if (!bin && !(bin = bin_for_key(heap, site_key_of(site->number, 0) + pool->size_class)))
+        return NULL;
+    if (bin->pool != pool)
+        bin_set_pool(heap, bin, pool);
+    if (bin_is_busy(bin))
+        return bin;
+    bool alone = heap_settings.private_pools || !process_is_threaded();
+    bin->demand += (uint32_t)(alone ? DEMAND_BUSY : max_size(pool->slot_size, DEMAND_MIN));
+    return alone ? bin : NULL;
+}
+
+static void *bin_serve(struct heap *heap, struct bin *bin, bool one_time)
+{
+    if (bin->bucket && descriptor_kind(bin->bucket) == KIND_ONCE_BUCKET && bin_refill(heap, bin))
+        return bin_take(bin);
+    if (one_time)
+        return !bin->bucket && bin_refill_once(heap, bin) ? bin_take(bin) : NULL;
+    void *object = bin->bucket ? bin_take(bin) : NULL;
+    if (object || bin_refill(heap, bin))
+        return object ? object : bin_take(bin);
+    bins_release(heap); /* out of memory: crowded buckets will have to do */
+    return NULL;
+}
+
+static void *serve_small(struct heap *heap, const struct request *request)
+{
+    struct site *site = request->site;
+    size_t size = request_padded_size(request);
+    if (request->moving && size > request->moving->size) /* it may grow again */
+        size = size_class_limit(size_class(size));
+
+    struct bin *bin = NULL;
+    struct pool *pool = NULL;
+    if (site_is_complete(site))
+        pool = pool_for(heap, site, size, max_size(request->alignment, 1), &bin);
+    if (!pool || pool_is_cold(pool, size))
+        return once_allocate(site->number, size);
+
+    bin = busy_bin(heap, site, pool, bin);
+    void *object = bin ? bin_serve(heap, bin, request->one_time) : NULL;
+    if (object)
+        return object;
+    return request->one_time ? once_allocate(site->number, size) : pool_allocate(pool);
+}
+
+/* The pool for a large object, or NULL if it must get one-time memory. */
+static struct pool *range_pool(struct heap *heap, const struct request *request, size_t capacity)
+{
+    struct site *site = request->site;
+    if (request->one_time)
+        return NULL;
+    if (!site_is_complete(site) && !request->moving) {
+        site = site_resolve_fully(site, request->cursor);
+        if (site_is_complete(site) && site != request->site && !heap_settings.private_pools)
+            return site_provisional_pool(request->site, site, size_class(capacity), capacity);
+    }
+    struct bin *bin = NULL;
+    struct pool *pool = site_is_complete(site) ? pool_for(heap, site, capacity, 1, &bin) : NULL;
+    return pool && bin && pool_is_cold(pool, capacity) ? NULL : pool;
+}
+
+static void *serve_range(struct heap *heap, const struct request *request, size_t capacity)
+{
+    struct pool *pool = range_pool(heap, request, capacity);
+    size_t alignment = max_size(request->alignment, BLOCK_SIZE);
+    void *object =
+        pool ? range_allocate(pool, request->size, alignment, request->zero)
+             : range_allocate_once(request->site->number, capacity, request->size, alignment);
+    if (object && heap && descriptor_at(object)->range.was_cold)
+        bins_note_growth(heap, request->size);
+    return object;
+}
+
+static void *serve_large(struct heap *heap, const struct request *request)
+{
+    size_t size = max_size(request->size, SMALL_MAX + 1);
+    if (!vm_would_grant(size))
+        return NULL;
+    /* Room to grow costs only addresses, and makes growing take linear time. */
+    void *object = NULL;
+    if (request->moving && size > request->moving->size)
+        object = serve_range(heap, request, power_of_two_above(size));
+    return object ? object : serve_range(heap, request, size);
+}
+
+void *request_serve(struct heap *heap, const struct request *request)
+{
+    if (request_is_large(request))
+        return serve_large(heap, request);
+    void *object = serve_small(heap, request);
+    return object && request->zero ? memset(object, 0, request->size) : object;
+}

@@ -1,0 +1,5 @@
+/* policy=context: objects share memory only if their site, size class, thread and next callers are
+ * all the same. The callers lengthen the site's path, and the thread has pools of its own. */
+#pragma once
+
+void context_policy_start(void);

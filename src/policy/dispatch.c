@@ -1,0 +1,221 @@
+#include "policy/dispatch.h"
+
+#include "os/module.h"
+#include "pool/budget.h"
+#include "pool/range.h"
+#include "pool/reserve.h"
+#include "site/fault.h"
+#include "space/grave.h"
+#include "space/meta.h"
+#include "thread/bin.h"
+#include "thread/fast.h"
+#include "thread/release.h"
+
+#include <string.h>
+
+/* No address space is this large, and sums of two such sizes cannot overflow. */
+#define REQUEST_MAX ((size_t)1 << 56)
+
+/* An object this small is not worth moving when it shrinks. */
+#define SHRINK_MIN 128
+
+struct policies policies;
+
+bool dispatch_start(void)
+{
+    vm_start();
+    size_classes_start();
+    modules_start();
+    if (!sites_start())
+        return false;
+    space_start();
+    budget_start();
+    heaps_start();
+    return true;
+}
+
+static void check_for_races(void)
+{
+    if (UNLIKELY(LOAD(bucket_raced_free)))
+        fault_report_double_free(atomic_exchange(&bucket_raced_free, NULL));
+}
+
+static void *serve(struct heap *heap, struct request *request)
+{
+    for (size_t i = 0; i < policies.count; i++) {
+        void *object = NULL;
+        if (policies.hooks[i]->allocate &&
+            policies.hooks[i]->allocate(heap, request, &object) != DECISION_PASS)
+            return object;
+    }
+    return request_serve(heap, request);
+}
+
+void *dispatch_allocate(struct request *request)
+{
+    if (request->size > REQUEST_MAX || request->alignment > REQUEST_MAX)
+        return NULL;
+    request->size += policies.spare_bytes;
+    struct heap *heap = heap_of_this_thread();
+    POLICIES_CALL(prepare, request);
+    request_find_site(request);
+    void *object = serve(heap, request);
+    check_for_races();
+    if (!object)
+        return NULL;
+    heap_count_request(heap, request_is_large(request));
+    request_finish(request, object);
+    POLICIES_CALL(allocated, request, object);
+    return object;
+}
+
+void *dispatch_refill(struct bin *bin)
+{
+    struct heap *heap = this_thread.heap;
+    void *object = LOAD(heap->countdown) > 0 && bin_refill(heap, bin) ? fast_take(heap, bin) : NULL;
+    check_for_races();
+    return object;
+}
+
+static COLD _Noreturn void reject(enum operation operation, const void *pointer,
+                                  const struct frame *frame)
+{
+    POLICIES_CALL(rejecting, pointer, frame);
+    fault_report(operation, pointer, frame);
+}
+
+ALWAYS_INLINE void find_live(enum operation operation, const void *pointer,
+                             const struct frame *frame, struct object *object)
+{
+    if (UNLIKELY(object_find(pointer, object) != OBJECT_LIVE || object->start != pointer))
+        reject(operation, pointer, frame);
+}
+
+static void release(const struct object *object, const struct frame *frame)
+{
+    POLICIES_CALL(freeing, object, frame);
+    if (UNLIKELY(!object_release(object, frame)))
+        fault_report_double_free(object->start);
+    check_for_races();
+}
+
+void dispatch_free(void *pointer, const struct frame *frame)
+{
+    struct object object;
+    find_live(OPERATION_FREE, pointer, frame, &object);
+    if (UNLIKELY(module_is_loader(probe_see_through(frame->return_address))))
+        sites_note_loader_free(pointer);
+    release(&object, frame);
+}
+
+size_t dispatch_usable_size(const void *pointer, const struct frame *frame)
+{
+    struct object object;
+    find_live(OPERATION_USABLE_SIZE, pointer, frame, &object);
+    return object.size - policies.spare_bytes;
+}
+
+static bool resize_in_place(const struct object *object, size_t size)
+{
+    bool is_range = descriptor_kind(object->head) == KIND_RANGE;
+    if (size > (is_range ? descriptor_size(object->head) : object->size))
+        return false;
+    /* An object that must stay one-time would use up addresses by shrinking and growing in turn. */
+    bool shrinks_much =
+        is_range ? size <= SMALL_MAX / 2 : size <= object->size / 2 && object->size > SHRINK_MIN;
+    if (shrinks_much && site_is_complete(site_numbered(object_site(object))))
+        return false;
+    if (is_range)
+        range_resize(object->head, size);
+    return true;
+}
+
+/* The fast path of malloc, for an object that keeps its site. */
+static void *take_from_same_site(const struct object *object, size_t size)
+{
+    if (size >= this_thread.fast_limit)
+        return NULL;
+    uint32_t site = object_site(object);
+    if (!site_is_complete(site_numbered(site)))
+        return NULL;
+    struct bin *bin = fast_bin(this_thread.heap, site_key_of(site, 0), size);
+    void *moved = bin ? fast_take(this_thread.heap, bin) : NULL;
+    return moved || !bin ? moved : dispatch_refill(bin);
+}
+
+static bool move_contents(void *target, const struct object *object, size_t size)
+{
+    if (descriptor_kind(object->head) == KIND_RANGE &&
+        descriptor_kind(descriptor_at(target)) == KIND_RANGE)
+        return range_transfer(descriptor_at(target), object->head, size);
+    memcpy(target, object->start, size);
+    return true;
+}
+
+void *dispatch_reallocate(void *pointer, size_t size, const struct frame *frame)
+{
+    struct object object;
+    find_live(OPERATION_REALLOC, pointer, frame, &object);
+    if (size > REQUEST_MAX)
+        return NULL;
+    if (size == 0) {
+        release(&object, frame);
+        return NULL;
+    }
+    if (resize_in_place(&object, size + policies.spare_bytes))
+        return pointer;
+
+    void *moved = take_from_same_site(&object, size);
+    if (!moved)
+        moved =
+            dispatch_allocate(&(struct request){.size = size, .frame = frame, .moving = &object});
+    if (!moved)
+        return size + policies.spare_bytes <= object.size ? pointer : NULL;
+    if (!move_contents(moved, &object, min_size(size, object.size)))
+        return NULL;
+    if (!fast_free(pointer))
+        release(&object, frame);
+    return moved;
+}
+
+bool dispatch_trim(size_t keep)
+{
+    if (this_thread.heap)
+        bins_release(this_thread.heap);
+    bool purged = reserve_trim(keep);
+    purged |= grave_flush();
+    check_for_races();
+    return purged;
+}
+
+/* In the order of lock.h. */
+static void all_locks(lock_action *action)
+{
+    rule_locks(action);
+    action(&sites_lock);
+    heaps_locks(action);
+    once_locks(action);
+    pool_locks(action);
+    reserve_locks(action);
+    grave_locks(action);
+    space_locks(action);
+    meta_locks(action);
+}
+
+void dispatch_before_fork(void)
+{
+    /* Another handler may allocate, and a heap made then would not be locked. */
+    heap_of_this_thread();
+    POLICIES_CALL(before_fork, );
+    all_locks(lock_take);
+    lock_begin_fork();
+}
+
+/* The child leaves the heaps of the threads that vanished as they are. It can still free into
+ * their buckets, as it could with an idle owner. */
+void dispatch_after_fork(bool in_child)
+{
+    lock_end_fork();
+    all_locks(lock_give);
+    POLICIES_CALL(after_fork, in_child);
+}

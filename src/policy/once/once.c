@@ -1,0 +1,21 @@
+#include "policy/once/once.h"
+
+#include "os/options.h"
+#include "policy/policy.h"
+#include "pool/budget.h"
+
+/* The fast path runs on through a one-time bucket, and comes here for the next. */
+static enum decision make_one_time(struct heap *heap, struct request *request, void **object)
+{
+    (void)heap, (void)object;
+    enum budget_verdict verdict = budget_check(request->size);
+    request->one_time |= verdict == BUDGET_OPEN;
+    return verdict == BUDGET_REFUSED ? DECISION_FAIL : DECISION_PASS;
+}
+
+void once_policy_start(void)
+{
+    static const struct hooks hooks = {.allocate = make_one_time};
+    if (options.policy == POLICY_ONCE)
+        policies_add(&hooks);
+}

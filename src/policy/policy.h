@@ -1,0 +1,66 @@
+/* The seam between the heap and the policies. Policies are consulted only on the slow paths; one
+ * that must see everything turns the fast paths off in heap_settings. Each has a start function
+ * that reads the options, and adds hooks if it is wanted. */
+#pragma once
+
+#include "base/text.h"
+#include "pool/object.h"
+#include "thread/request.h"
+
+enum decision {
+    DECISION_PASS,   /* leave it to the next policy, and then to the heap */
+    DECISION_SERVED, /* here is the object, zeroed if that was asked for */
+    DECISION_FAIL,   /* out of memory */
+};
+
+/* Any may be NULL. They run in the order in which they were added, with no lock held. */
+struct hooks {
+    /* May change a request before its site is looked for. */
+    void (*prepare)(struct request *request);
+
+    /* May serve a request whose site is known, or mark it one-time. `heap` may be NULL. */
+    enum decision (*allocate)(struct heap *heap, struct request *request, void **object);
+
+    void (*allocated)(const struct request *request, void *object);
+
+    /* A live object is about to be freed; by a realloc, its contents have been moved already. */
+    void (*freeing)(const struct object *object, const struct frame *frame);
+
+    /* Has the first word on a pointer that free or realloc is about to reject. */
+    void (*rejecting)(const void *pointer, const struct frame *frame);
+
+    /* Adds lines to the statistics, with statistics_add_field. */
+    void (*add_statistics)(struct text *report);
+
+    /* Around fork, outside all of the heap's locks. */
+    void (*before_fork)(void);
+    void (*after_fork)(bool in_child);
+};
+
+#define HOOKS_MAX 8
+
+struct policies {
+    const struct hooks *hooks[HOOKS_MAX];
+    size_t count;
+    size_t spare_bytes; /* kept at the end of every object; needs divert_allocations */
+};
+
+extern HIDDEN struct policies policies;
+
+static inline void policies_add(const struct hooks *hooks)
+{
+    policies.hooks[policies.count++] = hooks;
+}
+
+static inline void statistics_add_field(struct text *report, const char *name, uint64_t value)
+{
+    text_add(report, "\ncling:   ");
+    text_add(report, name);
+    text_add(report, "=");
+    text_add_decimal(report, value);
+}
+
+#define POLICIES_CALL(hook, ...)                                                                   \
+    for (size_t index_ = 0; index_ < policies.count; index_++)                                     \
+        if (policies.hooks[index_]->hook)                                                          \
+    policies.hooks[index_]->hook(__VA_ARGS__)

@@ -1,0 +1,63 @@
+project(
+  'libcling',
+  'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64' or cc.sizeof('void *') != 8
+  error('libcling runs on x86-64 Linux only')
+endif
+if not cc.has_header_symbol('dlfcn.h', '_dl_find_object', args: '-D_GNU_SOURCE')
+  error('libcling needs glibc 2.35 or later')
+endif
+
+public_include = include_directories('include')
+private_include = include_directories('include', 'src')
+libunwind = dependency('libunwind-generic')
+
+# -fno-builtin-*: the compiler must not assume that our malloc is someone else's.
+# -fexceptions: std::bad_alloc is thrown through operator new.
+# -fcf-protection=return: without the mark, a process that loads us loses its shadow stack.
+core_args = [
+  '-D_GNU_SOURCE',
+  '-fexceptions',
+  '-fcf-protection=return',
+  '-fno-strict-aliasing',
+  '-fno-plt',
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-Wvla',
+]
+foreach name : ['malloc', 'calloc', 'realloc', 'free']
+  core_args += '-fno-builtin-' + name
+endforeach
+
+subdir('src')
+
+exports = files('src/api/exports.map')
+
+# libunwind exports _Unwind_* too. With libgcc_s ahead of it, exceptions still bind to libgcc.
+unwind_link_args = ['-Wl,--push-state,--no-as-needed', '-lgcc_s', '-Wl,--pop-state']
+
+libcling = shared_library(
+  'cling',
+  core_sources + api_sources,
+  include_directories: private_include,
+  c_args: core_args,
+  gnu_symbol_visibility: 'hidden',
+  dependencies: libunwind,
+  link_args: unwind_link_args + [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'src/api/exports.map',
+    '-Wl,-z,now,-z,relro,-z,nodelete,-z,initfirst',
+  ],
+  link_depends: exports,
+  version: meson.project_version(),
+  install: true,
+)
+
+install_headers('include/cling.h')

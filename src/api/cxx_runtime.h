@@ -1,0 +1,11 @@
+/* Reaches the program's C++ library without linking to one. It may have come with a plugin, out of
+ * sight of the global scope. `frame` is that of the operator that the program called. */
+#pragma once
+
+#include "arch/arch.h"
+
+/* Calls the new-handler, or throws std::bad_alloc if there is none. */
+void cxx_handle_failure(const struct frame *frame);
+
+/* The C++ library's own operator with this mangled name, or NULL. */
+void (*cxx_find_operator(const char *name, const struct frame *frame))(void);

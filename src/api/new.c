@@ -1,0 +1,184 @@
+/* C++17's operator new and delete, under their mangled names. */
+#include "api/cxx_runtime.h"
+#include "api/entry.h"
+#include "api/replaced.h"
+
+#include <stdlib.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+#define NEW _Znwm
+#define NEW_ARRAY _Znam
+#define NEW_ALIGNED _ZnwmSt11align_val_t
+#define NEW_ARRAY_ALIGNED _ZnamSt11align_val_t
+#define DELETE _ZdlPv
+#define DELETE_ARRAY _ZdaPv
+#define DELETE_ALIGNED _ZdlPvSt11align_val_t
+#define DELETE_ARRAY_ALIGNED _ZdaPvSt11align_val_t
+
+EXPORT void *NEW(size_t size);
+EXPORT void *NEW_ARRAY(size_t size);
+EXPORT void *NEW_ALIGNED(size_t size, size_t alignment);
+EXPORT void *NEW_ARRAY_ALIGNED(size_t size, size_t alignment);
+EXPORT void DELETE(void *pointer);
+EXPORT void DELETE_ARRAY(void *pointer);
+EXPORT void DELETE_ALIGNED(void *pointer, size_t alignment);
+EXPORT void DELETE_ARRAY_ALIGNED(void *pointer, size_t alignment);
+
+OWN_NAME(own_new, _Znwm);
+OWN_NAME(own_new_array, _Znam);
+OWN_NAME(own_new_aligned, _ZnwmSt11align_val_t);
+OWN_NAME(own_new_array_aligned, _ZnamSt11align_val_t);
+OWN_NAME(own_delete, _ZdlPv);
+OWN_NAME(own_delete_array, _ZdaPv);
+OWN_NAME(own_delete_aligned, _ZdlPvSt11align_val_t);
+OWN_NAME(own_delete_array_aligned, _ZdaPvSt11align_val_t);
+
+/* Set once it is known that the program has replaced nothing. Until then, and for good otherwise,
+ * each form calls the one that the standard says it does, and the site is found through those as
+ * through any wrappers. */
+static _Atomic bool all_are_ours;
+
+static NOINLINE bool check_all_are_ours(void)
+{
+    bool replaced =
+        malloc_is_replaced() || IS_REPLACED(NEW, own_new) ||
+        IS_REPLACED(NEW_ARRAY, own_new_array) || IS_REPLACED(NEW_ALIGNED, own_new_aligned) ||
+        IS_REPLACED(NEW_ARRAY_ALIGNED, own_new_array_aligned) || IS_REPLACED(DELETE, own_delete) ||
+        IS_REPLACED(DELETE_ARRAY, own_delete_array) ||
+        IS_REPLACED(DELETE_ALIGNED, own_delete_aligned) ||
+        IS_REPLACED(DELETE_ARRAY_ALIGNED, own_delete_array_aligned);
+    if (!replaced)
+        STORE(all_are_ours, true);
+    return !replaced;
+}
+
+static bool is_direct(void)
+{
+    return LIKELY(LOAD(all_are_ours)) || check_all_are_ours();
+}
+
+/* One attempt; an alignment of zero is the default one. */
+static void *attempt(size_t size, size_t alignment, const struct frame *frame)
+{
+    if (!malloc_is_replaced())
+        return entry_allocate_aligned(size, power_of_two_above(alignment), frame);
+    if (!alignment)
+        return malloc(max_size(size, 1));
+    void *object;
+    return posix_memalign(&object, max_size(alignment, sizeof(void *)), size) ? NULL : object;
+}
+
+static NOINLINE void *attempt_until_thrown(size_t size, size_t alignment, const struct frame *frame)
+{
+    for (;;) {
+        void *object = attempt(size, alignment, frame);
+        if (object)
+            return object;
+        cxx_handle_failure(frame);
+    }
+}
+
+static NOINLINE void *new_slowly(size_t size, const struct frame *frame, struct bin *dry,
+                                 bool is_array)
+{
+    void *object = dry ? dispatch_refill(dry) : NULL;
+    if (object)
+        return object;
+    return !is_direct() && is_array ? NEW(size) : attempt_until_thrown(size, 0, frame);
+}
+
+ALWAYS_INLINE void *new_object(size_t size, const struct frame *frame, bool is_array)
+{
+    struct bin *dry = NULL;
+    void *object =
+        LIKELY(LOAD(all_are_ours)) ? fast_allocate(size, KEY_OF_STACK, frame, &dry) : NULL;
+    return LIKELY(object) ? object : IN_FRAME(new_slowly(size, frame, dry, is_array));
+}
+
+void *NEW(size_t size)
+{
+    return new_object(size, THIS_FRAME, false);
+}
+
+void *NEW_ARRAY(size_t size)
+{
+    return new_object(size, THIS_FRAME, true);
+}
+
+void *NEW_ALIGNED(size_t size, size_t alignment)
+{
+    return IN_FRAME(attempt_until_thrown(size, alignment, THIS_FRAME));
+}
+
+void *NEW_ARRAY_ALIGNED(size_t size, size_t alignment)
+{
+    if (!is_direct())
+        return NEW_ALIGNED(size, alignment);
+    return IN_FRAME(attempt_until_thrown(size, alignment, THIS_FRAME));
+}
+
+/* C cannot catch what a new-handler or the program's own operator throws. So unless the first
+ * attempt succeeds, the C++ library's operator of this name does the work, calling the plain one.
+ */
+static void *new_nothrow(const char *name, size_t size, size_t alignment, const void *tag,
+                         const struct frame *frame)
+{
+    void *object = is_direct() ? attempt(size, alignment, frame) : NULL;
+    if (object)
+        return object;
+    void (*theirs)(void) = cxx_find_operator(name, frame);
+    if (!theirs)
+        return attempt(size, alignment, frame);
+    if (alignment)
+        return ((void *(*)(size_t, size_t, const void *))theirs)(size, alignment, tag);
+    return ((void *(*)(size_t, const void *))theirs)(size, tag);
+}
+
+#define DEFINE_NEW_NOTHROW(name, alignment, ...)                                                   \
+    EXPORT void *name(__VA_ARGS__, const void *tag);                                               \
+    void *name(__VA_ARGS__, const void *tag)                                                       \
+    {                                                                                              \
+        return IN_FRAME(new_nothrow(#name, size, alignment, tag, THIS_FRAME));                     \
+    }
+
+DEFINE_NEW_NOTHROW(_ZnwmRKSt9nothrow_t, 0, size_t size)
+DEFINE_NEW_NOTHROW(_ZnamRKSt9nothrow_t, 0, size_t size)
+DEFINE_NEW_NOTHROW(_ZnwmSt11align_val_tRKSt9nothrow_t, alignment, size_t size, size_t alignment)
+DEFINE_NEW_NOTHROW(_ZnamSt11align_val_tRKSt9nothrow_t, alignment, size_t size, size_t alignment)
+
+/* Sizes are not checked: real programs pass wrong ones. */
+#define DEFINE_DELETE(name, forward, ...)                                                          \
+    EXPORT void name(__VA_ARGS__);                                                                 \
+    void name(__VA_ARGS__)                                                                         \
+    {                                                                                              \
+        if (LIKELY(LOAD(all_are_ours)))                                                            \
+            entry_free(pointer);                                                                   \
+        else                                                                                       \
+            forward;                                                                               \
+    }
+
+#define POINTER void *pointer
+#define ALIGNMENT __attribute__((unused)) size_t alignment
+#define SIZE __attribute__((unused)) size_t size
+#define TAG __attribute__((unused)) const void *tag
+
+// NOLINTBEGIN(readability-redundant-declaration)
+DEFINE_DELETE(DELETE, free(pointer), POINTER)
+DEFINE_DELETE(_ZdlPvm, DELETE(pointer), POINTER, SIZE)
+DEFINE_DELETE(_ZdlPvRKSt9nothrow_t, DELETE(pointer), POINTER, TAG)
+DEFINE_DELETE(DELETE_ARRAY, DELETE(pointer), POINTER)
+DEFINE_DELETE(_ZdaPvm, DELETE_ARRAY(pointer), POINTER, SIZE)
+DEFINE_DELETE(_ZdaPvRKSt9nothrow_t, DELETE_ARRAY(pointer), POINTER, TAG)
+DEFINE_DELETE(DELETE_ALIGNED, free(pointer), POINTER, ALIGNMENT)
+DEFINE_DELETE(_ZdlPvmSt11align_val_t, DELETE_ALIGNED(pointer, alignment), POINTER, SIZE, ALIGNMENT)
+DEFINE_DELETE(_ZdlPvSt11align_val_tRKSt9nothrow_t, DELETE_ALIGNED(pointer, alignment), POINTER,
+              ALIGNMENT, TAG)
+DEFINE_DELETE(DELETE_ARRAY_ALIGNED, DELETE_ALIGNED(pointer, alignment), POINTER, ALIGNMENT)
+DEFINE_DELETE(_ZdaPvmSt11align_val_t, DELETE_ARRAY_ALIGNED(pointer, alignment), POINTER, SIZE,
+              ALIGNMENT)
+DEFINE_DELETE(_ZdaPvSt11align_val_tRKSt9nothrow_t, DELETE_ARRAY_ALIGNED(pointer, alignment),
+              POINTER, ALIGNMENT, TAG)
+// NOLINTEND(readability-redundant-declaration)
+
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

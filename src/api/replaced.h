@@ -1,0 +1,26 @@
+/* A program may define malloc, or some of the C++ operators, itself. The forms that it leaves to us
+ * must then call its own, as the standard library's would. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* Declares `name` as a name for our own `target`, which nothing can replace. */
+#if __has_attribute(copy)
+#define OWN_NAME(name, target)                                                                     \
+    static __typeof__(target) name __attribute__((alias(#target), copy(target)))
+#else
+#define OWN_NAME(name, target) static __typeof__(target) name __attribute__((alias(#target)))
+#endif
+
+/* Hides from the compiler, which takes the two names for one function. */
+static inline uintptr_t address_unknown(uintptr_t address)
+{
+    __asm__("" : "+r"(address));
+    return address;
+}
+
+/* This is also true where an old-style executable takes the function's address, and so gives it
+ * one in its own jump table. Calling that is harmless: it leads back here. */
+#define IS_REPLACED(function, own) (address_unknown((uintptr_t)(function)) != (uintptr_t)(own))
+
+bool malloc_is_replaced(void);

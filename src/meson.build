@@ -10,6 +10,7 @@ core_sources = files(
   'os/module.c',
   'os/options.c',
   'os/process.c',
+  'os/shared_file.c',
   'os/system.c',
   'os/vm.c',
   'space/dead.c',

@@ -24,7 +24,7 @@ void log_anchor_path(char *path)
         memcpy(path, buffer, absolute.length + 1);
 }
 
-static void complain_of_file(const char *name, long error)
+void log_complain_of_file(const char *name, long error)
 {
     char buffer[MESSAGE_SIZE * 2];
     struct text line = TEXT_IN(buffer);
@@ -36,7 +36,7 @@ static void complain_of_file(const char *name, long error)
     log_line_to_stderr(&line);
 }
 
-long log_open(const char *path, int flags)
+static long open_numbered(const char *path, int flags, uint64_t suffix)
 {
     char buffer[OPTION_PATH_MAX + MESSAGE_SIZE];
     struct text name = TEXT_IN(buffer);
@@ -45,12 +45,29 @@ long log_open(const char *path, int flags)
         text_add_decimal(&name, (uint64_t)process_id());
     }
     text_add(&name, path);
+    if (suffix) {
+        text_add(&name, ".");
+        text_add_decimal(&name, suffix);
+    }
 
     long descriptor = -ENAMETOOLONG;
     if (!text_is_full(&name))
         descriptor = SYSTEM_CALL(openat, AT_FDCWD, (long)buffer, flags | O_CREAT | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        complain_of_file(buffer, -descriptor);
+    if (descriptor < 0 && descriptor != -EEXIST)
+        log_complain_of_file(buffer, -descriptor);
+    return descriptor;
+}
+
+long log_open(const char *path, int flags)
+{
+    return open_numbered(path, flags, 0);
+}
+
+long log_create(const char *path)
+{
+    long descriptor = -EEXIST;
+    for (uint64_t suffix = 0; descriptor == -EEXIST; suffix++)
+        descriptor = open_numbered(path, O_RDWR | O_EXCL, suffix);
     return descriptor;
 }
 

@@ -10,6 +10,11 @@ void log_anchor_path(char *path);
 /* Opens the file that a PATH option names, with %p replaced. Returns a descriptor, or a negated
  * error number after saying so on standard error. */
 long log_open(const char *path, int flags);
+
+/* Like log_open, but for a new file to read and write. A name that is taken gets a suffix. */
+long log_create(const char *path);
+
+void log_complain_of_file(const char *name, long error);
 void log_close(long descriptor);
 void log_write_to(long descriptor, const char *bytes, size_t count);
 

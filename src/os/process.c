@@ -56,6 +56,11 @@ size_t process_address_limit(void)
     return min_size(limit_of(RLIMIT_AS).rlim_cur, limit_of(RLIMIT_DATA).rlim_cur);
 }
 
+size_t process_file_limit(void)
+{
+    return limit_of(RLIMIT_FSIZE).rlim_cur;
+}
+
 void process_run_without_files(void (*action)(void))
 {
     struct rlimit usual = limit_of(RLIMIT_NOFILE);

@@ -16,6 +16,9 @@ uintptr_t process_address_end(void);
 /* The smaller of `ulimit -v` and `ulimit -d`, in bytes. */
 size_t process_address_limit(void);
 
+/* `ulimit -f`, in bytes. */
+size_t process_file_limit(void);
+
 /* Runs `action` while no file can be opened. That would make other threads fail too, so a process
  * that has any just runs it. */
 void process_run_without_files(void (*action)(void));

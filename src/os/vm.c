@@ -54,6 +54,15 @@ void vm_unmap(void *start, size_t size)
     SYSTEM_CALL(munmap, (long)start, (long)size);
 }
 
+void *vm_map_uninherited(size_t size)
+{
+    void *start = vm_map(size);
+    if (!start || advise(start, size, MADV_WIPEONFORK) == 0)
+        return start;
+    vm_unmap(start, size);
+    return NULL;
+}
+
 enum vm_result vm_map_at(char *start, size_t size)
 {
     long result = map(start, size, READ_WRITE, MAP_FIXED_NOREPLACE);

@@ -21,6 +21,9 @@ void vm_start(void);
 void *vm_map(size_t size);
 void vm_unmap(void *start, size_t size);
 
+/* Like vm_map, but a forked child finds the memory zeroed. */
+void *vm_map_uninherited(size_t size);
+
 /* Maps zeroed memory at `start`, unless something is there. */
 enum vm_result vm_map_at(char *start, size_t size);
 

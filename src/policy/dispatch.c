@@ -162,8 +162,10 @@ void *dispatch_reallocate(void *pointer, size_t size, const struct frame *frame)
         release(&object, frame);
         return NULL;
     }
-    if (resize_in_place(&object, size + policies.spare_bytes))
+    if (resize_in_place(&object, size + policies.spare_bytes)) {
+        POLICIES_CALL(resized, &object, size);
         return pointer;
+    }
 
     void *moved = take_from_same_site(&object, size);
     if (!moved)

@@ -23,6 +23,9 @@ struct hooks {
 
     void (*allocated)(const struct request *request, void *object);
 
+    /* realloc has left an object where it was, and `size` is what it was asked for. */
+    void (*resized)(const struct object *object, size_t size);
+
     /* A live object is about to be freed; by a realloc, its contents have been moved already. */
     void (*freeing)(const struct object *object, const struct frame *frame);
 

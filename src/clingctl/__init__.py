@@ -1,0 +1,1 @@
+"""clingctl: runs, checks and audits programs under libcling, and explains its reports."""

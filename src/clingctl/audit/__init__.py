@@ -1,0 +1,1 @@
+"""Turns the library's per-process counts into a verdict on how well allocations are separated."""

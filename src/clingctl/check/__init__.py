@@ -1,0 +1,1 @@
+"""Decides whether libcling will protect a file, or does protect a process."""

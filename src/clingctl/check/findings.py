@@ -1,0 +1,141 @@
+"""What keeps libcling from protecting a program, judged from its modules and its environment."""
+
+import enum
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from .. import options
+from ..elf import Elf
+
+
+class Level(enum.IntEnum):
+    PROTECTED = 0
+    PARTLY_PROTECTED = 1
+    NOT_PROTECTED = 2
+
+
+class Finding(NamedTuple):
+    """A reason with its remedy. One at the level PROTECTED is only a remark."""
+
+    level: Level
+    reason: str
+    remedy: str
+
+
+class InnerAllocator(NamedTuple):
+    """An allocator that recycles objects itself unless a variable has one of `values`."""
+
+    name: str
+    symbol: str
+    variable: str
+    values: tuple[str, ...]
+
+    def is_on(self, environment: Mapping[str, str]) -> bool:
+        return environment.get(self.variable) not in self.values
+
+    @property
+    def reason(self) -> str:
+        return f"{self.name} recycles objects in its own allocator, where libcling cannot see them"
+
+    @property
+    def remedy(self) -> str:
+        return f"set {self.variable}={self.values[0]} in the program's environment"
+
+
+# src/policy/audit/recorder.c saves these variables with each process's counts.
+INNER_ALLOCATORS = (
+    InnerAllocator("Python", "PyObject_Malloc", "PYTHONMALLOC", ("malloc", "malloc_debug")),
+    InnerAllocator("PHP", "_emalloc", "USE_ZEND_ALLOC", ("0",)),
+    InnerAllocator("WebKit", "JSGlobalContextCreate", "Malloc", ("1",)),
+)
+SANITIZERS = {
+    "__asan_init": "AddressSanitizer",
+    "__hwasan_init": "HWAddressSanitizer",
+    "__lsan_init": "LeakSanitizer",
+    "__msan_init": "MemorySanitizer",
+    "__tsan_init": "ThreadSanitizer",
+}
+# Entry points that reach another allocator even when malloc is libcling's.
+OTHER_ALLOCATORS = {
+    "mallocx": "jemalloc",
+    "je_malloc": "jemalloc",
+    "_rjem_malloc": "jemalloc",
+    "mi_malloc": "mimalloc",
+    "mi_malloc_aligned": "mimalloc",
+    "tc_malloc": "tcmalloc",
+}
+GO_RUNTIME = "_cgo_topofstack"
+SONAME_PREFIX = "libcling.so"
+
+
+def is_libcling(module: Elf) -> bool:
+    return module.soname.startswith(SONAME_PREFIX)
+
+
+def unprotected(reason: str, remedy: str) -> Finding:
+    return Finding(Level.NOT_PROTECTED, reason, remedy)
+
+
+def unloadable(program: Elf) -> Finding | None:
+    """Why libcling cannot be loaded into this program in any way."""
+    if program.foreign:
+        return unprotected(f"it is {program.foreign}", "use an x86-64 build")
+    if program.interpreter is None:
+        return unprotected("it is statically linked", "link it dynamically against glibc")
+    if "ld-linux" not in program.interpreter:
+        reason = f"it does not use glibc (its loader is {program.interpreter})"
+        return unprotected(reason, "use a build that is linked against glibc")
+    return None
+
+
+def rival_malloc(modules: Sequence[Elf]) -> Finding | None:
+    """What takes malloc from libcling, among modules in the order of symbol lookup."""
+    for symbol, name in SANITIZERS.items():
+        if modules[0].defines(symbol) or any(m.dynamic_symbols.defines(symbol) for m in modules):
+            reason = f"it is built with {name}, which brings its own malloc"
+            return unprotected(reason, "use a build without the sanitizer")
+    if modules[0].defines("malloc"):
+        remedy = "rebuild it to use the system's allocator"
+        return unprotected("it defines its own malloc, which overrides any library's", remedy)
+    first = next((m for m in modules if m.dynamic_symbols.defines("malloc")), None)
+    if first and not is_libcling(first) and any(map(is_libcling, modules)):
+        reason = f"malloc comes from {first.soname or first.name}, which is loaded before libcling"
+        return unprotected(reason, "put libcling first in LD_PRELOAD, or first on the link line")
+    return None
+
+
+def inner_allocators(modules: Sequence[Elf]) -> list[InnerAllocator]:
+    return [
+        inner
+        for inner in INNER_ALLOCATORS
+        if any(module.dynamic_symbols.defines(inner.symbol) for module in modules)
+    ]
+
+
+def _other_allocators(modules: Sequence[Elf]) -> list[str]:
+    def is_called(symbol: str) -> bool:
+        imported = any(module.dynamic_symbols.imports(symbol) for module in modules)
+        return imported and any(module.dynamic_symbols.defines(symbol) for module in modules)
+
+    return sorted(
+        {
+            name
+            for key, name in OTHER_ALLOCATORS.items()
+            if modules[0].defines(key) or is_called(key)
+        }
+    )
+
+
+def coverage(modules: Sequence[Elf], environment: Mapping[str, str]) -> Iterator[Finding]:
+    """What still escapes when malloc is libcling's."""
+    if options.pools_are_off(environment.get(options.VARIABLE, "")):
+        yield unprotected("pools=0 puts all sites in one pool", "remove it from CLING_OPTIONS")
+    for inner in inner_allocators(modules):
+        if inner.is_on(environment):
+            yield Finding(Level.PARTLY_PROTECTED, inner.reason, inner.remedy)
+    for name in _other_allocators(modules):
+        reason = f"it calls {name} directly, and those objects bypass malloc"
+        yield Finding(Level.PARTLY_PROTECTED, reason, "rebuild it to use the system's allocator")
+    if modules[0].defines(GO_RUNTIME):
+        reason = "Go objects live in the garbage collector's heap; libcling serves only the C code"
+        yield Finding(Level.PROTECTED, reason, "")

@@ -1,0 +1,251 @@
+"""Reads what the dynamic loader would read from an ELF file, without running or loading it.
+
+Nothing in the file is trusted: an offset that leads outside it raises Error.
+"""
+
+import bisect
+import os
+import struct
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from .errors import Error
+from .files import map_file
+
+MAGIC = b"\x7fELF"
+CLASS_32, LITTLE_ENDIAN = 1, 1
+ET_EXEC, ET_DYN = 2, 3
+EM_X86_64 = 62
+PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE = 1, 2, 3, 4
+DT_NULL, DT_NEEDED, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ = 0, 1, 4, 5, 6, 10
+DT_SONAME, DT_RPATH, DT_DEBUG, DT_RUNPATH = 14, 15, 21, 29
+DT_GNU_HASH, DT_FLAGS_1 = 0x6FFFFEF5, 0x6FFFFFFB
+DF_1_PIE = 0x08000000
+SHT_SYMTAB = 2
+SHN_UNDEF = 0
+STT_FUNC = 2
+NT_GNU_BUILD_ID = 3
+
+HEADER = struct.Struct("<16xHH12xQQ8xH2xH2x")
+SEGMENT = struct.Struct("<I4xQQ8xQ8xQ")
+SECTION = struct.Struct("<4xI16xQQI20x")
+SYMBOL = struct.Struct("<IBxHQQ")
+DYNAMIC = struct.Struct("<qQ")
+
+
+class Segment(NamedTuple):
+    kind: int
+    offset: int
+    address: int
+    size: int
+    alignment: int
+
+
+class Symbols:
+    """One symbol table with its names."""
+
+    def __init__(self, entries: bytes = b"", names: bytes = b"") -> None:
+        self._entries = entries[: len(entries) - len(entries) % SYMBOL.size]
+        self._names = names
+
+    def defines(self, name: str) -> bool:
+        return any(section != SHN_UNDEF for section in self._sections_of(name))
+
+    def imports(self, name: str) -> bool:
+        return SHN_UNDEF in self._sections_of(name)
+
+    def function_at(self, address: int) -> str | None:
+        """The function that covers the address, never merely the nearest one before it."""
+        index = bisect.bisect_right(self._functions, address, key=lambda function: function[0])
+        if index == 0:
+            return None
+        start, size, name = self._functions[index - 1]
+        return _string(self._names, name) if address < start + size else None
+
+    @cached_property
+    def _functions(self) -> list[tuple[int, int, int]]:
+        return sorted(
+            (start, size, name)
+            for name, info, section, start, size in SYMBOL.iter_unpack(self._entries)
+            if info & 0xF == STT_FUNC and section != SHN_UNDEF
+        )
+
+    def _sections_of(self, name: str) -> Iterator[int]:
+        # Searching the bytes is far quicker than decoding a large library's table in Python.
+        for name_offset in _occurrences(self._names, name.encode() + b"\0"):
+            for position in _occurrences(self._entries, struct.pack("<I", name_offset)):
+                if position % SYMBOL.size == 0:
+                    yield SYMBOL.unpack_from(self._entries, position)[2]
+
+
+def _occurrences(data: bytes, needle: bytes) -> Iterator[int]:
+    position = data.find(needle)
+    while position >= 0:
+        yield position
+        position = data.find(needle, position + 1)
+
+
+def _string(names: bytes, offset: int) -> str:
+    end = names.find(b"\0", offset) if offset < len(names) else offset
+    return os.fsdecode(names[offset:end])
+
+
+class Elf:
+    """An ELF file. Of one that is not for x86-64, only `foreign` means anything."""
+
+    def __init__(self, path: Path, name: str = "") -> None:
+        self.path = path
+        self.name = name or str(path)
+        self._data = map_file(path)
+        if self._data[: len(MAGIC)] != MAGIC:
+            raise Error(f"{path}: not an ELF file")
+        header = self._read(0, HEADER.size)
+        self.kind, machine, segments, sections, segment_count, section_count = HEADER.unpack(header)
+        self.foreign: str | None = None
+        if header[4] == CLASS_32:
+            self.foreign = "a 32-bit program"
+        elif header[5] != LITTLE_ENDIAN or machine != EM_X86_64:
+            self.foreign = "built for a processor other than x86-64"
+        if self.foreign:
+            segments = sections = segment_count = section_count = 0
+        self._segments = [Segment(*row) for row in self._table(SEGMENT, segments, segment_count)]
+        self._sections = self._table(SECTION, sections, section_count)
+
+    def require_whole(self) -> None:
+        for segment in self._segments:
+            if segment.size and segment.offset + segment.size > len(self._data):
+                raise self._damaged()
+
+    @property
+    def is_program(self) -> bool:
+        is_pie = bool(self._tags.get(DT_FLAGS_1, 0) & DF_1_PIE)
+        return self.kind == ET_EXEC or self.kind == ET_DYN and (is_pie or bool(self.interpreter))
+
+    @cached_property
+    def interpreter(self) -> str | None:
+        segment = self._segment(PT_INTERP)
+        return _string(self._read(segment.offset, segment.size), 0) if segment else None
+
+    @property
+    def needed(self) -> list[str]:
+        return self._strings(DT_NEEDED)
+
+    @property
+    def soname(self) -> str:
+        return next(iter(self._strings(DT_SONAME)), "")
+
+    @property
+    def rpath(self) -> list[str]:
+        return [] if self.runpath else self._strings(DT_RPATH)
+
+    @property
+    def runpath(self) -> list[str]:
+        return self._strings(DT_RUNPATH)
+
+    @property
+    def first_address(self) -> int:
+        """Where the start of the file lies in the module's own addresses."""
+        segment = self._segment(PT_LOAD)
+        return segment.address - segment.offset if segment else 0
+
+    @property
+    def debug_slot(self) -> int | None:
+        """The address at which the loader leaves a pointer to its list of modules."""
+        segment = self._segment(PT_DYNAMIC)
+        for index, (tag, _) in enumerate(self._dynamic):
+            if segment and tag == DT_DEBUG:
+                return segment.address + index * DYNAMIC.size + 8
+        return None
+
+    @cached_property
+    def build_id(self) -> str:
+        for segment in (s for s in self._segments if s.kind == PT_NOTE):
+            notes = self._read(segment.offset, segment.size)
+            step, position = 8 if segment.alignment == 8 else 4, 0
+            while position + 12 <= len(notes):
+                name_size, size, kind = struct.unpack_from("<III", notes, position)
+                start = position + 12 + name_size
+                start += -start % step
+                if kind == NT_GNU_BUILD_ID and notes[position + 12 : start] == b"GNU\0":
+                    return notes[start : start + size].hex()
+                position = start + size + -size % step
+        return ""
+
+    @cached_property
+    def dynamic_symbols(self) -> Symbols:
+        if DT_SYMTAB not in self._tags:
+            return Symbols()
+        size = self._dynamic_symbol_count() * SYMBOL.size
+        return Symbols(self._read(self._offset(self._tags[DT_SYMTAB]), size), self._dynamic_names)
+
+    @cached_property
+    def static_symbols(self) -> Symbols:
+        """The full symbol table, which is empty if the file was stripped."""
+        for kind, offset, size, link in self._sections:
+            if kind == SHT_SYMTAB and link < len(self._sections):
+                _, names_offset, names_size, _ = self._sections[link]
+                return Symbols(self._read(offset, size), self._read(names_offset, names_size))
+        return Symbols()
+
+    def defines(self, name: str) -> bool:
+        return self.dynamic_symbols.defines(name) or self.static_symbols.defines(name)
+
+    def _dynamic_symbol_count(self) -> int:
+        if DT_HASH in self._tags:
+            return self._words(self._offset(self._tags[DT_HASH]), 2)[1]
+        if DT_GNU_HASH not in self._tags:
+            return 0
+        # The GNU table has no count: the last symbol ends the chain of the highest bucket.
+        table = self._offset(self._tags[DT_GNU_HASH])
+        bucket_count, first, filter_words, _ = self._words(table, 4)
+        buckets = table + 16 + 8 * filter_words
+        last = max(self._words(buckets, bucket_count), default=0)
+        if last < first:
+            return first
+        while not self._words(buckets + 4 * (bucket_count + last - first), 1)[0] & 1:
+            last += 1
+        return last + 1
+
+    @cached_property
+    def _dynamic(self) -> list[tuple[int, ...]]:
+        segment = self._segment(PT_DYNAMIC)
+        rows = self._table(DYNAMIC, segment.offset, segment.size // DYNAMIC.size) if segment else []
+        return rows[: next((i for i, (tag, _) in enumerate(rows) if tag == DT_NULL), None)]
+
+    @cached_property
+    def _tags(self) -> dict[int, int]:
+        return {tag: value for tag, value in self._dynamic}
+
+    @cached_property
+    def _dynamic_names(self) -> bytes:
+        if DT_STRTAB not in self._tags:
+            return b""
+        return self._read(self._offset(self._tags[DT_STRTAB]), self._tags.get(DT_STRSZ, 0))
+
+    def _strings(self, wanted: int) -> list[str]:
+        return [_string(self._dynamic_names, at) for tag, at in self._dynamic if tag == wanted]
+
+    def _segment(self, kind: int) -> Segment | None:
+        return next((segment for segment in self._segments if segment.kind == kind), None)
+
+    def _offset(self, address: int) -> int:
+        for segment in self._segments:
+            if segment.kind == PT_LOAD and 0 <= address - segment.address < segment.size:
+                return segment.offset + address - segment.address
+        raise self._damaged()
+
+    def _table(self, row: struct.Struct, offset: int, count: int) -> list[tuple[int, ...]]:
+        return list(row.iter_unpack(self._read(offset, count * row.size)))
+
+    def _words(self, offset: int, count: int) -> tuple[int, ...]:
+        return struct.unpack(f"<{count}I", self._read(offset, 4 * count))
+
+    def _read(self, offset: int, size: int) -> bytes:
+        if offset + size > len(self._data):
+            raise self._damaged()
+        return self._data[offset : offset + size]
+
+    def _damaged(self) -> Error:
+        return Error(f"{self.path}: truncated or damaged ELF file")

@@ -61,3 +61,7 @@ libcling = shared_library(
 )
 
 install_headers('include/cling.h')
+
+subdir('src/clingctl')
+configure_file(input: clingctl_template, output: 'clingctl', configuration: clingctl_in_build_tree)
+subdir('src/packaging')

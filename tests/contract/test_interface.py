@@ -30,9 +30,6 @@ OPERATORS = {
     for size, tag in (("", ""), ("m", ""), ("", NOTHROW))
 }
 
-# Every executable refers to it, which is what keeps -lcling under --as-needed.
-ANCHOR = "__libc_start_main"
-
 
 def output(tool, *arguments):
     result = run([need(tool), *arguments], preload=None)
@@ -51,7 +48,7 @@ def system_library(name):
 
 def test_the_exports_are_the_malloc_family_the_operators_and_our_own_names():
     foreign = {name for name in symbols(LIBRARY) if not re.match("(__)?cling_", name)}
-    assert foreign == C_FAMILY | OPERATORS | {ANCHOR}
+    assert foreign == C_FAMILY | OPERATORS
 
 
 def test_the_exports_are_exactly_those_of_the_version_script():

@@ -49,14 +49,20 @@ def test_a_deepbind_plugin_works_once_it_is_linked_with_the_library(cling, case)
 
 @pytest.mark.parametrize("linker", ["bfd", "gold"])
 @pytest.mark.parametrize("order", ["first", "last"])
-def test_lcling_takes_effect_with_as_needed_where_only_a_library_allocates(linker, order):
+def test_the_documented_flags_survive_as_needed_where_only_a_library_allocates(linker, order):
     need(f"ld.{linker}")
-    libraries = [*LINK_CLING, PLUGIN] if order == "first" else [PLUGIN, *LINK_CLING]
+    kept = ["-Wl,--push-state,--no-as-needed", *LINK_CLING, "-Wl,--pop-state"]
+    libraries = [*kept, PLUGIN] if order == "first" else [PLUGIN, *kept]
     flags = [f"-fuse-ld={linker}", "-Wl,--as-needed", *libraries]
     program = Binary(__file__, "only_library_allocates.c", flags=flags)
     result = GLIBC.run(program, options="stats=1")
     assert result.returncode == 0
     assert statistics(result.stderr)["requests"] >= 1000
+
+
+def test_a_bare_lcling_is_dropped_by_as_needed_as_the_manual_warns():
+    flags = ["-fuse-ld=bfd", "-Wl,--as-needed", PLUGIN, *LINK_CLING]
+    GLIBC.check(Binary(__file__, "only_library_allocates.c", flags=flags), options="stats=1")
 
 
 def test_a_setgid_program_ignores_the_environments_options(tmp_path):

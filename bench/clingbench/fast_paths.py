@@ -3,6 +3,7 @@
 import argparse
 import json
 import platform
+import re
 import statistics
 import subprocess
 import sys
@@ -22,15 +23,24 @@ DUMPS_PER_ROUND = ("between", "malloc", "free")
 Counts = dict[str, int]
 
 
+def compiler_of(library: Path) -> str:
+    """From its comment section. Clang comes first, since it links GCC's start files."""
+    contents = library.read_bytes()
+    for name, mark in (("clang", rb"clang version ([\d.]+)"), ("gcc", rb"GCC: \(.*?\) ([\d.]+)")):
+        if match := re.search(mark, contents):
+            return f"{name} {match[1].decode()}"
+    raise BenchError(f"{library} does not say which compiler built it")
+
+
 def toolchain(build: Path) -> str:
     """What the counts depend on, besides the source."""
     info = build / "meson-info"
     if not info.is_dir():
         raise BenchError(f"{build} is not a meson build folder")
-    compiler = json.loads((info / "intro-compilers.json").read_text())["host"]["c"]
     options = json.loads((info / "intro-buildoptions.json").read_text())
     level = next(option["value"] for option in options if option["name"] == "optimization")
-    return f"{platform.machine()} {compiler['id']} {compiler['version']} -O{level}"
+    system = platform.freedesktop_os_release()["ID"]  # distributions differ in default hardening
+    return f"{system} {platform.machine()} {compiler_of(Workspace(build).library)} -O{level}"
 
 
 def instructions_outside(program: str, dump: str) -> int:

@@ -110,6 +110,7 @@ void free_aligned_sized(void *pointer, size_t alignment, size_t size)
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-redundant-declaration)
 ALIAS(aligned_alloc, memalign);
+ALIAS(cfree, free); /* gone from the headers, but old binaries call it */
 ALIAS(__libc_malloc, malloc);
 ALIAS(__libc_free, free);
 ALIAS(__libc_calloc, calloc);

@@ -65,8 +65,11 @@ static void *attempt(size_t size, size_t alignment, const struct frame *frame)
         return entry_allocate_aligned(size, power_of_two_above(alignment), frame);
     if (!alignment)
         return malloc(max_size(size, 1));
-    void *object;
-    return posix_memalign(&object, max_size(alignment, sizeof(void *)), size) ? NULL : object;
+    /* As libstdc++ does, since that may be the only aligned form that the program defines. */
+    alignment = max_size(power_of_two_above(alignment), sizeof(void *));
+    if (size > PTRDIFF_MAX)
+        return NULL;
+    return aligned_alloc(alignment, align_up(max_size(size, 1), alignment));
 }
 
 static NOINLINE void *attempt_until_thrown(size_t size, size_t alignment, const struct frame *frame)

@@ -14,6 +14,10 @@ void fault_add_site(struct text *line, uint32_t site_number)
     const struct site *site = site_number ? site_numbered(site_number) : NULL;
     while (site && site->callers > 0)
         site = site->parent;
+    /* A large object's path may run on through calls that are not known to be wrappers. */
+    for (const struct site *inner = site; inner && inner->call; inner = inner->parent)
+        if (LOAD(inner->role) != ROLE_WRAPPER && LOAD(inner->role) != ROLE_ROOT)
+            site = inner;
     if (!site || !site->call || LOAD(site->call->unloaded))
         return;
     text_add(line, " (site ");

@@ -25,12 +25,16 @@ probe_stubs:
     .cfi_escape 0x16, DWARF_RSP, 2 /* DW_CFA_val_expression: the CFA is on the stack */
     .cfi_escape 0x38, 0x1c         /* lit8, minus */
 
-    /* The return address is the first word of the record. */
-    .cfi_escape 0x10, DWARF_RIP, 11                 /* DW_CFA_expression */
+    /* The return address is the first word of the record. valgrind knows neither dup nor
+     * deref_size, and would warn of them in every process. */
+    .cfi_escape 0x10, DWARF_RIP, 17                 /* DW_CFA_expression */
+    .rept 2
     .cfi_escape 0x70 + DWARF_RIP, 0                 /* breg: rip */
     .cfi_escape 0x09, 256 - PROBE_STUB_SIZE, 0x1a   /* const1s, and: the stub */
-    .cfi_escape 0x12, 0x23, LITERAL                 /* dup, plus_uconst: its literal */
-    .cfi_escape 0x94, 4, 0x22                       /* deref_size, plus: its record */
+    .endr
+    .cfi_escape 0x23, LITERAL - 4, 0x06             /* plus_uconst, deref: its last word */
+    .cfi_escape 0x09, 32, 0x25                      /* const1s, shr: its literal */
+    .cfi_escape 0x22                                /* plus: its record */
 
     .set offset, 0
     .rept PROBE_COUNT

@@ -7,7 +7,7 @@
 
 #define HEAPS_MAX ((UINT32_MAX - OWNER_HEAPS) / OWNER_UNIT)
 
-_Thread_local struct thread this_thread;
+_Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
 struct heap_settings heap_settings;
 
 static struct lock lock;

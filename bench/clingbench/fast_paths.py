@@ -63,9 +63,12 @@ def measure(space: Workspace, library: Path) -> Counts:
     command = [find_program("valgrind"), "-q", "--tool=callgrind", "--callgrind-out-file=dump"]
     command += ["--dump-before=checkpoint", "--compress-strings=no", "--compress-pos=no"]
     with tempfile.TemporaryDirectory(prefix="cling-bench-") as folder:
+        # Older valgrinds give up on Clang's debug information.
+        stripped = Path(folder, library.name)
+        subprocess.run([find_program("strip"), "-g", "-o", stripped, library], check=True)
         result = subprocess.run(
             [*command, program, str(ROUNDS)],
-            env={**ENVIRONMENT, "LD_PRELOAD": str(library)},
+            env={**ENVIRONMENT, "LD_PRELOAD": str(stripped)},
             cwd=folder,
             capture_output=True,
             text=True,
@@ -117,6 +120,6 @@ def main() -> int:
     given = parser.parse_args()
     try:
         return check(given.build.resolve(), given.record, given.update)
-    except (BenchError, Unavailable, OSError, ValueError) as error:
+    except (BenchError, Unavailable, OSError, ValueError, subprocess.CalledProcessError) as error:
         print(f"bench/fast-paths: {error}", file=sys.stderr)
         return 2

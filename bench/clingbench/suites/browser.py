@@ -19,7 +19,7 @@ from ..workspace import ENVIRONMENT, ROOT
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PAGES = 20
+PAGES = 16
 SECONDS_PER_PAGE = 20
 SAMPLE_PERIOD = 0.2
 MEMORY = Metric("memory", "RSS plus page tables", "MiB", MIB, 0)
@@ -95,5 +95,4 @@ BROWSER = Suite(
     measure,
     lambda rows: value_table("Medians over the run", rows["MiniBrowser"], [MEMORY, SIZE]),
     plots={"browser-memory": draw},
-    in_quick_mode=False,
 )

@@ -65,7 +65,6 @@ ALTERNATING = Suite(
     "the same programs, one contender at a time",
     measure_alternating,
     lambda rows: ratio_table(rows, CPU),
-    in_quick_mode=False,
 )
 OTHERS = Suite(
     "povray, gnugo and hmmer",

@@ -57,5 +57,4 @@ TRAP = Suite(
     "nginx and lighttpd under policy=trap",
     partial(measure, ["nginx", "lighttpd"], ["trap"], True),
     partial(tables, PSS),
-    in_quick_mode=False,
 )

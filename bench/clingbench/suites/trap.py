@@ -77,5 +77,4 @@ UTILITY_COST = Suite(
     measure_utilities,
     lambda rows: ratio_table(rows, Metric(CPU.key, CPU.title, "ms", 0.001, 0)),
     programs=UTILITIES,
-    in_quick_mode=False,
 )

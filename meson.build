@@ -62,6 +62,10 @@ libcling = shared_library(
 
 install_headers('include/cling.h')
 
+if get_option('compiler').enabled() or not meson.is_subproject()
+  subdir('src/compiler')
+endif
+
 subdir('src/clingctl')
 configure_file(input: clingctl_template, output: 'clingctl', configuration: clingctl_in_build_tree)
 subdir('src/packaging')

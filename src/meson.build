@@ -8,6 +8,7 @@ core_sources = files(
   'os/lock.c',
   'os/log.c',
   'os/module.c',
+  'os/notes.c',
   'os/options.c',
   'os/process.c',
   'os/shared_file.c',
@@ -53,6 +54,8 @@ api_sources = files(
   'api/mallinfo.c',
   'api/malloc.c',
   'api/new.c',
+  'api/rebuilt.c',
   'api/start.c',
   'api/statistics.c',
+  'api/tokens.c',
 )

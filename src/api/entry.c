@@ -15,13 +15,13 @@ void *entry_serve(struct request *request)
 
 void *entry_allocate_slowly(size_t size, const struct frame *frame, struct bin *dry)
 {
-    void *object = dry ? dispatch_refill(dry) : NULL;
+    void *object = dispatch_retry(size, frame, dry);
     return object ? object : entry_serve(&(struct request){.size = size, .frame = frame});
 }
 
 void *entry_allocate_zeroed_slowly(size_t size, const struct frame *frame, struct bin *dry)
 {
-    void *object = dry ? dispatch_refill(dry) : NULL;
+    void *object = dispatch_retry(size, frame, dry);
     if (object)
         return memset(object, 0, size);
     return entry_serve(&(struct request){.size = size, .frame = frame, .zero = true});

@@ -58,6 +58,11 @@ static bool is_direct(void)
     return LIKELY(LOAD(all_are_ours)) || check_all_are_ours();
 }
 
+bool operators_are_replaced(void)
+{
+    return !is_direct();
+}
+
 /* One attempt; an alignment of zero is the default one. */
 static void *attempt(size_t size, size_t alignment, const struct frame *frame)
 {
@@ -85,7 +90,7 @@ static NOINLINE void *attempt_until_thrown(size_t size, size_t alignment, const 
 static NOINLINE void *new_slowly(size_t size, const struct frame *frame, struct bin *dry,
                                  bool is_array)
 {
-    void *object = dry ? dispatch_refill(dry) : NULL;
+    void *object = LOAD(all_are_ours) ? dispatch_retry(size, frame, dry) : NULL;
     if (object)
         return object;
     return !is_direct() && is_array ? NEW(size) : attempt_until_thrown(size, 0, frame);

@@ -24,3 +24,6 @@ static inline uintptr_t address_unknown(uintptr_t address)
 #define IS_REPLACED(function, own) (address_unknown((uintptr_t)(function)) != (uintptr_t)(own))
 
 bool malloc_is_replaced(void);
+
+/* Whether malloc or any of the C++ operators is. */
+bool operators_are_replaced(void);

@@ -1,5 +1,6 @@
 #include "api/start.h"
 
+#include "api/rebuilt.h"
 #include "api/statistics.h"
 #include "os/log.h"
 #include "os/options.h"
@@ -38,10 +39,12 @@ static void after_fork_in_child(void)
     stream_list_reset_lock();
 }
 
-static void options_start(void)
+static void options_start(struct rebuilt rebuilt)
 {
     const char *string = process_environment("CLING_OPTIONS");
     options_set_defaults(&options);
+    if (rebuilt.context)
+        options.policy = POLICY_CONTEXT;
     options_parse(&options, string ? string : "", log_line_to_stderr);
     log_anchor_path(options.log_path);
     log_anchor_path(options.audit_path);
@@ -56,16 +59,28 @@ static void policies_start(void)
     zero_policy_start();
 }
 
+/* These come last, to see whether any other policy needs every request. */
+static void rebuilt_policies_start(struct rebuilt rebuilt)
+{
+    bool was_diverted = heap_settings.divert_allocations;
+    if (rebuilt.context)
+        context_policy_use_compiled();
+    if (!was_diverted && heap_settings.divert_allocations)
+        policies.shortcut_limit = SMALL_MAX + 1 - policies.spare_bytes;
+}
+
 /* Making a thread allocates, so there is only one until this has run. */
 bool library_start(void)
 {
     static bool has_options;
+    struct rebuilt rebuilt = rebuilt_find();
     if (!has_options)
-        options_start();
+        options_start(rebuilt);
     has_options = true;
     if (!dispatch_start())
         return false;
     policies_start();
+    rebuilt_policies_start(rebuilt);
     PUBLISH(library_is_ready, true);
 
     /* These go through libc, and may come back to malloc. Being first to register makes our fork

@@ -11,6 +11,7 @@
 #include "thread/fast.h"
 #include "thread/release.h"
 
+#include <cling_compiler.h>
 #include <string.h>
 
 /* No address space is this large, and sums of two such sizes cannot overflow. */
@@ -77,6 +78,23 @@ void *dispatch_refill(struct bin *bin)
     return object;
 }
 
+ALWAYS_INLINE void *take_from_site(struct heap *heap, uint32_t site_key, size_t size)
+{
+    struct bin *bin = fast_bin(heap, site_key, size + policies.spare_bytes);
+    void *object = bin ? fast_take(heap, bin) : NULL;
+    return LIKELY(object) || !bin ? object : dispatch_refill(bin);
+}
+
+void *dispatch_shortcut(size_t size, const struct frame *frame)
+{
+    uint32_t root = KEY_OF_STACK;
+    if (policies.uses_context_word && cling_context)
+        root = table_lookup(table_view(&site_table), cling_context,
+                            site_key_of(SITE_CONTEXT, STEP_SLOW));
+    struct heap *heap = this_thread.heap;
+    return heap && root ? take_from_site(heap, site_lookup(root, frame), size) : NULL;
+}
+
 static COLD _Noreturn void reject(enum operation operation, const void *pointer,
                                   const struct frame *frame)
 {
@@ -133,14 +151,12 @@ static bool resize_in_place(const struct object *object, size_t size)
 /* The fast path of malloc, for an object that keeps its site. */
 static void *take_from_same_site(const struct object *object, size_t size)
 {
-    if (size >= this_thread.fast_limit)
+    if (size >= this_thread.fast_limit && (size >= policies.shortcut_limit || !this_thread.heap))
         return NULL;
     uint32_t site = object_site(object);
     if (!site_is_complete(site_numbered(site)))
         return NULL;
-    struct bin *bin = fast_bin(this_thread.heap, site_key_of(site, 0), size);
-    void *moved = bin ? fast_take(this_thread.heap, bin) : NULL;
-    return moved || !bin ? moved : dispatch_refill(bin);
+    return take_from_site(this_thread.heap, site_key_of(site, 0), size);
 }
 
 static bool move_contents(void *target, const struct object *object, size_t size)

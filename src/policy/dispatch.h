@@ -14,6 +14,18 @@ void *dispatch_allocate(struct request *request);
  * dispatch_allocate. */
 void *dispatch_refill(struct bin *bin);
 
+/* The fast path of a rebuilt program, for a size below policies.shortcut_limit. If this returns
+ * NULL, there is still dispatch_allocate. */
+void *dispatch_shortcut(size_t size, const struct frame *frame);
+
+/* What to try once the fast path has given up, with `dry` as it left that. */
+static inline void *dispatch_retry(size_t size, const struct frame *frame, struct bin *dry)
+{
+    if (dry)
+        return dispatch_refill(dry);
+    return size < policies.shortcut_limit ? dispatch_shortcut(size, frame) : NULL;
+}
+
 /* These abort on a pointer that is not the start of a live object. */
 void dispatch_free(void *pointer, const struct frame *frame);
 void *dispatch_reallocate(void *pointer, size_t size, const struct frame *frame);

@@ -46,6 +46,11 @@ struct policies {
     const struct hooks *hooks[HOOKS_MAX];
     size_t count;
     size_t spare_bytes; /* kept at the end of every object; needs divert_allocations */
+
+    /* Where requests are diverted only for the spare bytes or the context word, those below this
+     * size take dispatch_shortcut, and no hook sees them. */
+    size_t shortcut_limit;
+    bool uses_context_word;
 };
 
 extern HIDDEN struct policies policies;

@@ -5,6 +5,8 @@
 #include "site/trial.h"
 #include "space/registry.h"
 
+#include <cling_compiler.h>
+
 /* Every caller of a function that sizes buffers sees many sizes too, right up to main. So only
  * this many levels of one path are taken for wrappers on that ground. */
 #define GUESSES_MAX 2
@@ -55,6 +57,7 @@ bool sites_start(void)
 static void site_inherit(struct site *site, struct site *parent, struct rule rule)
 {
     site->parent = parent;
+    site->is_exact = parent->is_exact;
     if (!rule.kind) { /* the first return address, right above malloc's own frame */
         site->fp_distance = sizeof(struct frame);
         site->in_loader = site->call && module_is_loader(site->call->address);
@@ -83,6 +86,8 @@ static struct site *site_add(struct site *parent, struct rule rule, uintptr_t ad
     site->number = number;
     site->call = call;
     site_inherit(site, parent, rule);
+    if (parent->number == SITE_CONTEXT)
+        site->is_exact = address & CLING_CONTEXT_DIRECT;
     if (call) {
         site->next = call->sites;
         call->sites = site;
@@ -162,7 +167,7 @@ static enum role role_wanted(struct site *site)
             end = ROLE_AT_BOUND;
         }
     }
-    return site->callers < callers_wanted ? ROLE_CALLER : end;
+    return site->callers < callers_wanted && !site->is_exact ? ROLE_CALLER : end;
 }
 
 static bool role_goes_on(enum role role)
@@ -239,7 +244,7 @@ struct site *site_resolve_fully(struct site *site, struct cursor cursor)
     while (site->call && !site_is_complete(site) && call_rule(site->call, &rule)) {
         if (rule.kind == RULE_NONE || site->wrappers >= options.unwind_depth) {
             /* No verdict could make this path longer, but for its context. */
-            if (rule.kind != RULE_NONE && callers_wanted)
+            if (rule.kind != RULE_NONE && callers_wanted && !site->is_exact)
                 break;
             uint8_t open = ROLE_OPEN;
             atomic_compare_exchange_strong(&site->role, &open,

@@ -51,6 +51,7 @@ struct site {
     uint8_t wrappers;     /* passed on the way here */
     uint8_t callers;      /* passed beyond the site */
     uint8_t guesses;      /* wrappers on the way that were taken for one by their many sizes */
+    bool is_exact;        /* the compiler has named the path, so it needs no callers */
     bool in_loader;       /* the path starts in the dynamic loader */
 
     _Atomic uint8_t role;

@@ -3,3 +3,6 @@
 #pragma once
 
 void context_policy_start(void);
+
+/* For a program built with -fcling=context: its paths start at the thread's context word. */
+void context_policy_use_compiled(void);

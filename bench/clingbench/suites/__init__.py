@@ -1,6 +1,6 @@
 """The suites, in running order."""
 
-from . import browser, micro, profile, real, servers, trap
+from . import browser, micro, profile, real, rebuilt, servers, trap
 
 SUITES = {
     "headline": real.HEADLINE,
@@ -16,4 +16,5 @@ SUITES = {
     "trap-pair": trap.PAIR_COST,
     "trap-utilities": trap.UTILITY_COST,
     "trap-servers": servers.TRAP,
+    "rebuilt": rebuilt.REBUILT,
 }

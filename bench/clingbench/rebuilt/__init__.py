@@ -1,0 +1,1 @@
+"""Real programs, built from Debian's source packages with cling-cc."""

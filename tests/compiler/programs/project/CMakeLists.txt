@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.18)
+project(example C CXX)
+add_library(module STATIC module.c)
+add_executable(program main.cpp)
+target_link_libraries(program module)

@@ -73,7 +73,9 @@ void *dispatch_allocate(struct request *request)
 void *dispatch_refill(struct bin *bin)
 {
     struct heap *heap = this_thread.heap;
-    void *object = LOAD(heap->countdown) > 0 && bin_refill(heap, bin) ? fast_take(heap, bin) : NULL;
+    void *object = LOAD(heap->countdown) > 0 && bin->slot_size && bin_refill(heap, bin)
+                       ? fast_take(heap, bin)
+                       : NULL;
     check_for_races();
     return object;
 }

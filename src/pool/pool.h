@@ -24,8 +24,7 @@ struct pool {
 
     struct list non_full; /* buckets that no thread owns; under pool_lock */
 
-    _Atomic uint32_t one_time_bytes; /* served from one-time memory while the pool was cold */
-    _Atomic(struct pool *) next;     /* of the same site */
+    _Atomic(struct pool *) next; /* of the same site */
 };
 
 /* Returns NULL if there is no memory. */

@@ -70,7 +70,6 @@ static NOINLINE struct pool *add_pool(struct site *site, struct site *open, unsi
         const struct pool *outgrown = pool;
         pool = pool_create(site->number, size_class, pool_slot_size(size, outgrown));
         if (pool) {
-            STORE(pool->one_time_bytes, outgrown ? LOAD(outgrown->one_time_bytes) : 0);
             STORE(pool->next, LOAD(site->pools));
             PUBLISH(site->pools, pool);
             if (open)

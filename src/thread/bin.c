@@ -19,6 +19,9 @@
 /* The word of a one-time bucket, whose freed slots are never taken. */
 static _Atomic uint64_t no_slots;
 
+/* The bucket of a bin that has none. The fast path finds it dry. */
+static struct descriptor no_bucket;
+
 static struct bin *bins_begin(const struct heap *heap)
 {
     return (struct bin *)heap->bins;
@@ -27,6 +30,28 @@ static struct bin *bins_begin(const struct heap *heap)
 static struct bin *bins_end(const struct heap *heap)
 {
     return heap->bins ? (struct bin *)(heap->bins + heap->bin_mask) + 1 : NULL;
+}
+
+/* The unused bin where a new key goes. */
+static struct bin *bin_place(const struct heap *heap, uint32_t key)
+{
+    for (size_t offset = hash_word(key);; offset += sizeof(struct bin)) {
+        struct bin *bin = (struct bin *)(heap->bins + (offset & heap->bin_mask));
+        if (bin->key == 0)
+            return bin;
+    }
+}
+
+static struct descriptor *bin_let_go(struct bin *bin)
+{
+    struct descriptor *bucket = bin_bucket(bin);
+    if (bucket && descriptor_kind(bucket) == KIND_ONCE_BUCKET)
+        bin->slot_size = 0; /* the policy must be asked for the next */
+    bin->bucket = &no_bucket;
+    bin->word = &no_slots;
+    bin->bump_limit = 0;
+    bin->start = NULL;
+    return bucket;
 }
 
 static bool bins_resize(struct heap *heap, size_t capacity)
@@ -54,26 +79,25 @@ bool bins_create(struct heap *heap)
 
 struct bin *bin_for_key(struct heap *heap, uint32_t key)
 {
-    struct bin *bin = bin_place(heap, key);
-    if (bin->key)
+    struct bin *bin = bin_find(heap, key);
+    if (bin)
         return bin;
     size_t capacity = (size_t)(bins_end(heap) - bins_begin(heap));
-    if (heap->bin_count >= capacity / 2) {
-        if (!bins_resize(heap, capacity * 2))
-            return NULL;
-        bin = bin_place(heap, key);
-    }
+    if (heap->bin_count >= capacity / 2 && !bins_resize(heap, capacity * 2))
+        return NULL;
+    bin = bin_place(heap, key);
     lock_acquire(&heap->lock);
     bin->key = key;
     lock_release(&heap->lock);
+    bin_let_go(bin);
     heap->bin_count++;
     return bin;
 }
 
 struct bin *bin_of_pool(const struct heap *heap, const struct pool *pool)
 {
-    struct bin *bin = bin_place(heap, site_key_of(pool->site, 0) + pool->size_class);
-    return bin->pool == pool ? bin : NULL;
+    struct bin *bin = bin_find(heap, site_key_of(pool->site, 0) + pool->size_class);
+    return bin && bin->pool == pool ? bin : NULL;
 }
 
 static void bin_point_at_word(struct bin *bin, unsigned word)
@@ -102,14 +126,6 @@ static void bin_hold(struct heap *heap, struct bin *bin, struct descriptor *buck
     heap->fresh_bytes += bytes;
 }
 
-static struct descriptor *bin_let_go(struct bin *bin)
-{
-    struct descriptor *bucket = bin->bucket;
-    bin->bucket = NULL;
-    bin->slot_size = 0;
-    return bucket;
-}
-
 /* This and the next need the heap locked. */
 static void bin_release_current(struct bin *bin)
 {
@@ -133,6 +149,8 @@ void bins_release(struct heap *heap)
     lock_acquire(&heap->lock);
     list_release(&heap->crowded);
     for (struct bin *bin = bins_begin(heap); bin != bins_end(heap); bin++) {
+        if (!bin->key)
+            continue;
         bin_release_current(bin);
         list_release(&bin->non_full);
     }
@@ -158,6 +176,7 @@ void bin_set_pool(struct heap *heap, struct bin *bin, struct pool *pool)
     bin_release_current(bin);
     list_release(&bin->non_full);
     bin->pool = pool;
+    bin->slot_size = 0;
     lock_release(&heap->lock);
     if (old && heap_settings.private_pools)
         reserve_retire(old);
@@ -178,7 +197,7 @@ void bins_note_growth(struct heap *heap, size_t bytes)
     heap->fresh_bytes = 0;
     lock_acquire(&heap->lock);
     for (struct bin *bin = bins_begin(heap); bin != bins_end(heap); bin++) {
-        if (bin->bucket && bucket_is_empty(bin->bucket)) {
+        if (bin_bucket(bin) && bucket_is_empty(bin->bucket)) {
             bin_release_current(bin);
             bin->demand = DEMAND_BUSY;
         }
@@ -241,15 +260,15 @@ static struct descriptor *bin_next_bucket(struct heap *heap, struct bin *bin)
 
 bool bin_refill(struct heap *heap, struct bin *bin)
 {
-    if (bin->word == &no_slots && bin->bucket) {
+    if (bin->word == &no_slots && bin_bucket(bin)) {
         if (LOAD(bin->bucket->bump) < bin->bump_limit)
             return true;
         once_close(bin_let_go(bin));
         return false;
     }
-    int32_t wanted = bin->bucket ? (int32_t)LOAD(bin->bucket->bump) / CROWDED_SHARE + 1 : 1;
+    int32_t wanted = (int32_t)LOAD(bin->bucket->bump) / CROWDED_SHARE + 1;
     for (;;) {
-        if (!bin->bucket) {
+        if (!bin_bucket(bin)) {
             struct descriptor *bucket = bin_next_bucket(heap, bin);
             if (!bucket)
                 return false;

@@ -34,6 +34,12 @@ bool bin_refill_once(struct heap *heap, struct bin *bin);
 /* This heap's bin for a pool, or NULL. Other threads may call this with the heap locked. */
 struct bin *bin_of_pool(const struct heap *heap, const struct pool *pool);
 
+/* The current bucket, or NULL. */
+static inline struct descriptor *bin_bucket(const struct bin *bin)
+{
+    return bin->start ? bin->bucket : NULL;
+}
+
 static inline bool bin_is_busy(const struct bin *bin)
 {
     return bin->demand >= DEMAND_BUSY;

@@ -5,21 +5,22 @@
 #include "site/site.h"
 #include "thread/heap.h"
 
-/* The bin with this key, or else the unused one where it would go. */
-ALWAYS_INLINE struct bin *bin_place(const struct heap *heap, uint32_t key)
+ALWAYS_INLINE struct bin *bin_find(const struct heap *heap, uint32_t key)
 {
     for (size_t offset = hash_word(key);; offset += sizeof(struct bin)) {
         struct bin *bin = (struct bin *)(heap->bins + (offset & heap->bin_mask));
-        if (LIKELY(bin->key == key) || bin->key == 0)
+        if (LIKELY(bin->key == key))
             return bin;
+        if (bin->key == 0)
+            return NULL;
     }
 }
 
 /* The bin that can serve a small request at a site, or NULL. */
 ALWAYS_INLINE struct bin *fast_bin(const struct heap *heap, uint32_t site_key, size_t size)
 {
-    struct bin *bin = bin_place(heap, site_key + size_class_of_small(size));
-    return LIKELY(size <= bin->slot_size && bin->bucket) ? bin : NULL;
+    struct bin *bin = bin_find(heap, site_key + size_class_of_small(size));
+    return LIKELY(bin && size <= bin->slot_size) ? bin : NULL;
 }
 
 /* Takes a freed slot from the bin's word, or else the next one in bump mode. NULL if there is

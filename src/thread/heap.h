@@ -17,11 +17,11 @@
 struct bin {
     /* The thread's own. Changing `key`, `pool` or `non_full` also takes the heap's lock. */
     _Alignas(CACHE_LINE) uint32_t key; /* a site's key plus a size class; zero if unused */
-    uint32_t slot_size;                /* zero until there is a bucket */
+    uint32_t slot_size;                /* zero while the slow path must decide */
     _Atomic uint64_t *word;            /* of the bucket's bitmap, where slots are taken from */
     char *word_start;                  /* the first slot of that word */
-    struct descriptor *bucket;         /* the current one, or NULL */
-    char *start;                       /* of the bucket */
+    struct descriptor *bucket;         /* the current one, or a stand-in */
+    char *start;                       /* of the current bucket, or NULL */
     uint32_t bump_limit;               /* bump mode stops here to look for freed slots */
     uint32_t demand;                   /* bytes that the thread has asked of the pool */
     struct pool *pool;

@@ -13,6 +13,10 @@
 
 /* A pool's first objects share one-time buckets. Most pools never get further, and need no page. */
 #define COLD_BYTES (2 * KIB)
+#define COLD_UNIT MIN_ALIGNMENT
+
+/* At a site with many sizes, only pools for more than this start with slots that fit exactly. */
+#define FIT_MIN KIB
 
 /* The least that one allocation adds to a bin's demand. */
 #define DEMAND_MIN 256
@@ -46,58 +50,82 @@ void request_finish(const struct request *request, const void *object)
         trial_observe(site->call, &request->cursor, object, request->size);
 }
 
-/* Finds the pool for an object, and under private pools also its bin. */
+/* Of a thread's own pool, which is known only to its bin. */
+static struct pool *private_pool(struct heap *heap, struct bin *bin, const struct site *site,
+                                 size_t size, size_t alignment)
+{
+    if (!bin->pool || !pool_fits(bin->pool, size, alignment)) {
+        struct pool *pool =
+            pool_create(site->number, size_class(size), pool_slot_size(size, bin->pool));
+        if (!pool)
+            return NULL;
+        bin_set_pool(heap, bin, pool);
+    }
+    return bin->pool;
+}
+
+/* Counts an object against the first ones of its pool, and returns whether it is one of those. */
+static bool shared_pool_is_cold(struct site *site, size_t size)
+{
+    _Atomic uint8_t *served = &site->one_time_units[size_class(size)];
+    size_t units = LOAD(*served);
+    if (units >= COLD_BYTES / COLD_UNIT || !options.pools)
+        return false;
+    STORE(*served, (uint8_t)min_size(units + size / COLD_UNIT, UINT8_MAX));
+    return true;
+}
+
+static bool private_pool_is_cold(struct bin *bin, size_t size)
+{
+    if (bin->demand >= COLD_BYTES)
+        return false;
+    bin->demand += (uint32_t)min_size(size, COLD_BYTES);
+    return true;
+}
+
+/* The pool for an object of a complete site, or NULL if it must get one-time memory. Sets `*bin`
+ * if the thread has one for it. */
 static struct pool *pool_for(struct heap *heap, struct site *site, size_t size, size_t alignment,
                              struct bin **bin)
 {
     unsigned index = size_class(size);
-    if (!heap_settings.private_pools)
-        return site_pool(site, index, size, alignment);
-    *bin = heap ? bin_for_key(heap, site_key_of(site->number, 0) + index) : NULL;
-    if (!*bin)
+    bool is_small = size <= SMALL_MAX;
+    *bin = NULL;
+    if (!heap_settings.private_pools && is_small && shared_pool_is_cold(site, size))
         return NULL;
-    const struct pool *old = (*bin)->pool;
-    if (!old || !pool_fits(old, size, alignment)) {
-        struct pool *pool = pool_create(site->number, index, pool_slot_size(size, old));
-        if (!pool)
-            return NULL;
-        STORE(pool->one_time_bytes, old ? LOAD(old->one_time_bytes) : 0);
+    if (heap && (is_small || heap_settings.private_pools))
+        *bin = bin_for_key(heap, site_key_of(site->number, 0) + index);
+    if (heap_settings.private_pools)
+        return *bin && !private_pool_is_cold(*bin, size)
+                   ? private_pool(heap, *bin, site, size, alignment)
+                   : NULL;
+
+    if (*bin && (*bin)->pool && pool_fits((*bin)->pool, size, alignment))
+        return (*bin)->pool;
+    struct pool *pool = site_pool(site, index, size, alignment);
+    if (*bin && pool)
         bin_set_pool(heap, *bin, pool);
-    }
-    return (*bin)->pool;
+    return pool;
 }
 
-static bool pool_is_cold(struct pool *pool, size_t size)
+/* Counts a request, and returns whether the thread should have buckets of its own for such. */
+static bool bin_note_demand(struct bin *bin)
 {
-    return options.pools && LOAD(pool->one_time_bytes) < COLD_BYTES &&
-           TALLY(pool->one_time_bytes, (uint32_t)min_size(size, COLD_BYTES)) < COLD_BYTES;
-}
-
-/* This thread's bin for a pool, if it is busy enough to have buckets of its own. */
-static struct bin *busy_bin(struct heap *heap, const struct site *site, struct pool *pool,
-                            struct bin *bin)
-{
-    /* The loader's frees must take the slow path, which notices when a module goes. */
-    if (!heap || site->in_loader)
-        return NULL;
-    if (!bin && !(bin = bin_for_key(heap, site_key_of(site->number, 0) + pool->size_class)))
-        return NULL;
-    if (bin->pool != pool)
-        bin_set_pool(heap, bin, pool);
     if (bin_is_busy(bin))
-        return bin;
+        return true;
     bool alone = heap_settings.private_pools || !process_is_threaded();
-    bin->demand += (uint32_t)(alone ? DEMAND_BUSY : max_size(pool->slot_size, DEMAND_MIN));
-    return alone ? bin : NULL;
+    bin->demand += (uint32_t)(alone ? DEMAND_BUSY : max_size(bin->pool->slot_size, DEMAND_MIN));
+    return alone;
 }
 
 static void *bin_serve(struct heap *heap, struct bin *bin, bool one_time)
 {
-    if (bin->bucket && descriptor_kind(bin->bucket) == KIND_ONCE_BUCKET && bin_refill(heap, bin))
+    struct descriptor *bucket = bin_bucket(bin);
+    if (bucket && descriptor_kind(bucket) == KIND_ONCE_BUCKET && bin_refill(heap, bin))
         return bin_take(bin);
     if (one_time)
-        return !bin->bucket && bin_refill_once(heap, bin) ? bin_take(bin) : NULL;
-    void *object = bin->bucket ? bin_take(bin) : NULL;
+        return !bin_bucket(bin) && bin_refill_once(heap, bin) ? bin_take(bin) : NULL;
+    void *object = bin_take(bin);
     if (object || bin_refill(heap, bin))
         return object ? object : bin_take(bin);
     bins_release(heap); /* out of memory: crowded buckets will have to do */
@@ -108,18 +136,21 @@ static void *serve_small(struct heap *heap, const struct request *request)
 {
     struct site *site = request->site;
     size_t size = request_padded_size(request);
-    if (request->moving && size > request->moving->size) /* it may grow again */
+    bool grows = request->moving && size > request->moving->size;
+    if (grows || (LOAD(site->has_many_sizes) && size <= FIT_MIN)) /* a close fit would not last */
         size = size_class_limit(size_class(size));
 
     struct bin *bin = NULL;
     struct pool *pool = NULL;
     if (site_is_complete(site))
         pool = pool_for(heap, site, size, max_size(request->alignment, 1), &bin);
-    if (!pool || pool_is_cold(pool, size))
+    if (!pool)
         return once_allocate(site->number, size);
 
-    bin = busy_bin(heap, site, pool, bin);
-    void *object = bin ? bin_serve(heap, bin, request->one_time) : NULL;
+    /* The loader's frees must take the slow path, which notices when a module goes. */
+    void *object = NULL;
+    if (bin && !site->in_loader && bin_note_demand(bin))
+        object = bin_serve(heap, bin, request->one_time);
     if (object)
         return object;
     return request->one_time ? once_allocate(site->number, size) : pool_allocate(pool);
@@ -136,9 +167,8 @@ static struct pool *range_pool(struct heap *heap, const struct request *request,
         if (site_is_complete(site) && site != request->site && !heap_settings.private_pools)
             return site_provisional_pool(request->site, site, size_class(capacity), capacity);
     }
-    struct bin *bin = NULL;
-    struct pool *pool = site_is_complete(site) ? pool_for(heap, site, capacity, 1, &bin) : NULL;
-    return pool && bin && pool_is_cold(pool, capacity) ? NULL : pool;
+    struct bin *bin;
+    return site_is_complete(site) ? pool_for(heap, site, capacity, 1, &bin) : NULL;
 }
 
 static void *serve_range(struct heap *heap, const struct request *request, size_t capacity)

@@ -8,6 +8,7 @@
 #include "policy/context/context.h"
 #include "policy/dispatch.h"
 #include "policy/once/once.h"
+#include "policy/trap/trap.h"
 #include "policy/zero/zero.h"
 
 #include <pthread.h>
@@ -55,6 +56,7 @@ static void options_start(struct rebuilt rebuilt)
 static void policies_start(void)
 {
     context_policy_start();
+    trap_policy_start();
     once_policy_start();
     zero_policy_start();
 }

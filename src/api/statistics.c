@@ -3,6 +3,7 @@
 #include "api/start.h"
 #include "os/process.h"
 #include "policy/policy.h"
+#include "pool/budget.h"
 #include "pool/census.h"
 #include "pool/reserve.h"
 #include "space/meta.h"
@@ -76,7 +77,7 @@ struct cling_stats statistics_take(void)
     stats.live_bytes = census.small_bytes + census.large_bytes;
     stats.resident_bytes = census.resident_bytes;
     stats.hot_bytes = reserve_hot_bytes();
-    stats.address_space_bytes = LOAD(space.carved);
+    stats.address_space_bytes = budget_used();
     stats.metadata_bytes = census.descriptor_bytes + meta_bytes();
     return stats;
 }

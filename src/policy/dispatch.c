@@ -4,6 +4,8 @@
 #include "pool/budget.h"
 #include "pool/range.h"
 #include "pool/reserve.h"
+#include "report/report.h"
+#include "report/signals.h"
 #include "site/fault.h"
 #include "space/grave.h"
 #include "space/meta.h"
@@ -100,14 +102,15 @@ void *dispatch_shortcut(size_t size, const struct frame *frame)
 static COLD _Noreturn void reject(enum operation operation, const void *pointer,
                                   const struct frame *frame)
 {
-    POLICIES_CALL(rejecting, pointer, frame);
-    fault_report(operation, pointer, frame);
+    POLICIES_CALL(rejecting, operation, pointer, frame);
+    fault_report(operation, pointer);
 }
 
 ALWAYS_INLINE void find_live(enum operation operation, const void *pointer,
                              const struct frame *frame, struct object *object)
 {
-    if (UNLIKELY(object_find(pointer, object) != OBJECT_LIVE || object->start != pointer))
+    if (UNLIKELY(object_find(pointer, object) != OBJECT_LIVE || object->start != pointer) &&
+        (object_find_custom(pointer, object) != OBJECT_LIVE || object->start != pointer))
         reject(operation, pointer, frame);
 }
 
@@ -137,6 +140,8 @@ size_t dispatch_usable_size(const void *pointer, const struct frame *frame)
 
 static bool resize_in_place(const struct object *object, size_t size)
 {
+    if (object->head == &object_custom_head)
+        return object->head->custom->resize(object, size);
     bool is_range = descriptor_kind(object->head) == KIND_RANGE;
     if (size > (is_range ? descriptor_size(object->head) : object->size))
         return false;
@@ -163,10 +168,13 @@ static void *take_from_same_site(const struct object *object, size_t size)
 
 static bool move_contents(void *target, const struct object *object, size_t size)
 {
-    if (descriptor_kind(object->head) == KIND_RANGE &&
+    if (descriptor_kind(object->head) == KIND_RANGE && space_contains(target) &&
         descriptor_kind(descriptor_at(target)) == KIND_RANGE)
         return range_transfer(descriptor_at(target), object->head, size);
-    memcpy(target, object->start, size);
+    if (object->head == &object_custom_head && size >= MIB) /* it has pages of its own */
+        range_copy_and_purge(target, object->start, size);
+    else
+        memcpy(target, object->start, size);
     return true;
 }
 
@@ -202,6 +210,7 @@ bool dispatch_trim(size_t keep)
 {
     if (this_thread.heap)
         bins_release(this_thread.heap);
+    POLICIES_CALL(trim, );
     bool purged = reserve_trim(keep);
     purged |= grave_flush();
     check_for_races();
@@ -237,5 +246,9 @@ void dispatch_after_fork(bool in_child)
 {
     lock_end_fork();
     all_locks(lock_give);
+    if (in_child) {
+        signals_forked();
+        report_forked();
+    }
     POLICIES_CALL(after_fork, in_child);
 }

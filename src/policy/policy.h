@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "pool/object.h"
+#include "site/fault.h"
 #include "thread/request.h"
 
 enum decision {
@@ -30,7 +31,10 @@ struct hooks {
     void (*freeing)(const struct object *object, const struct frame *frame);
 
     /* Has the first word on a pointer that free or realloc is about to reject. */
-    void (*rejecting)(const void *pointer, const struct frame *frame);
+    void (*rejecting)(enum operation operation, const void *pointer, const struct frame *frame);
+
+    /* For malloc_trim. */
+    void (*trim)(void);
 
     /* Adds lines to the statistics, with statistics_add_field. */
     void (*add_statistics)(struct text *report);

@@ -12,6 +12,12 @@ enum budget_verdict {
 
 void budget_start(void);
 
+/* Counts addresses that were used up outside the blocks. */
+void budget_charge(size_t size);
+
+size_t budget_used(void);
+bool budget_has_room(size_t size);
+
 /* What to do with a request that would use up `size` more bytes. The first BUDGET_SPENT is
  * announced, and from then on there is no other answer. Call with no lock held. */
 enum budget_verdict budget_check(size_t size);

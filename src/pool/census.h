@@ -12,5 +12,5 @@ struct census {
 
 struct census census_take(void);
 
-/* For objects in runs of KIND_CUSTOM: `change` is 1 when one is handed out and -1 when it dies. */
+/* For objects of KIND_CUSTOM: `change` is 1 when one is handed out and -1 when it dies. */
 void census_count(size_t size, int change);

@@ -1,5 +1,16 @@
 #include "pool/object.h"
 
+struct descriptor object_custom_head = {.kind = KIND_CUSTOM};
+
+enum object_state object_find_custom(const void *address, struct object *object)
+{
+    *object = (struct object){0};
+    const struct custom_kind *custom = object_custom_head.custom;
+    enum object_state state = custom ? custom->find(address, object) : OBJECT_FOREIGN;
+    object->head = state == OBJECT_FOREIGN ? NULL : &object_custom_head;
+    return state;
+}
+
 struct search {
     const char *address;
     struct descriptor *head;
@@ -14,12 +25,16 @@ static bool remember_head(struct descriptor *head, void *context)
 
 enum object_state object_search(const void *address, struct object *object)
 {
+    enum object_state state = object_find_custom(address, object);
+    if (state != OBJECT_FOREIGN)
+        return state;
+
     /* Beyond the carved blocks lies the heap to be. */
     if (!space_contains(address) && (uintptr_t)address - (uintptr_t)space.base < space_mapped()) {
         *object = (struct object){0};
         return OBJECT_NEVER_ISSUED;
     }
-    enum object_state state = object_find(address, object);
+    state = object_find(address, object);
     if (state != OBJECT_UNKNOWN)
         return state;
 

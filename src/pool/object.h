@@ -1,6 +1,7 @@
 /* From a pointer to its object. Looking a pointer up is also validating it. */
 #pragma once
 
+#include "arch/arch.h"
 #include "pool/bucket.h"
 #include "pool/once.h"
 #include "space/space.h"
@@ -17,23 +18,29 @@ struct object {
     struct descriptor *head;
     char *start;
     size_t size; /* usable */
-    size_t slot;
+    union {
+        size_t slot;
+        uint32_t custom_site;
+    };
 };
 
-/* How a policy's own runs, of KIND_CUSTOM, hold objects. Each block in which an object may start
- * is a head or has `back` set. The policy counts its objects with census_count. */
+/* How a policy holds objects outside the blocks. They have no descriptors, and object_find takes
+ * them for foreign. The policy counts them with census_count. */
 struct custom_kind {
-    /* Fills in `object`, whose head is set, for an address anywhere in the run. */
+    /* Fills in `object` for any address, or returns OBJECT_FOREIGN. */
     enum object_state (*find)(const char *address, struct object *object);
 
-    uint32_t (*site_of)(const struct object *object);
+    /* Returns false if the object must move instead. */
+    bool (*resize)(const struct object *object, size_t size);
 
     /* Frees a live object. Returns false if another thread was first. */
-    bool (*release)(const struct object *object, const void *frame);
-
-    /* May be NULL. Has the first word on a pointer that free or realloc cannot accept. */
-    void (*complain)(const char *address, const void *frame);
+    bool (*release)(const struct object *object, const struct frame *frame);
 };
+
+/* Stands in as the head of all such objects. The policy sets `custom` at start-up. */
+extern HIDDEN struct descriptor object_custom_head;
+
+enum object_state object_find_custom(const void *address, struct object *object);
 
 ALWAYS_INLINE enum object_state object_find_slot(const char *address, struct object *object)
 {
@@ -64,8 +71,6 @@ ALWAYS_INLINE enum object_state object_find_in_run(const char *address, struct o
     case KIND_RANGE:
         object->size = LOAD(head->range.extent);
         return LOAD(head->used) ? OBJECT_LIVE : OBJECT_FREED;
-    case KIND_CUSTOM:
-        return head->custom->find(address, object);
     default:
         return OBJECT_UNKNOWN;
     }
@@ -96,7 +101,7 @@ static inline uint32_t object_site(const struct object *object)
     case KIND_ONCE_BUCKET:
         return object->slot < object->head->slots ? once_site_of(object->head, object->slot) : 0;
     case KIND_CUSTOM:
-        return object->head->custom->site_of(object);
+        return object->custom_site;
     default:
         return 0;
     }

@@ -87,7 +87,7 @@ void range_resize(struct descriptor *range, size_t size)
         STORE(range->dirty, extent);
 }
 
-static void copy_and_purge(char *target, char *source, size_t size)
+void range_copy_and_purge(char *target, char *source, size_t size)
 {
     for (size_t done = 0; done < size; done += COPY_STEP) {
         size_t step = min_size(size - done, COPY_STEP);
@@ -133,7 +133,7 @@ bool range_transfer(struct descriptor *target, struct descriptor *source, size_t
             TALLY(standing_moves, 1);
         } else {
             piece = min_size(size - done, max_size(done, MOVE_MIN));
-            copy_and_purge(to + done, from + done, piece);
+            range_copy_and_purge(to + done, from + done, piece);
         }
     }
     if (LOAD(source->dirty) <= size)

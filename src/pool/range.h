@@ -18,6 +18,9 @@ void range_resize(struct descriptor *range, size_t size);
  * took the target away: then the source is whole, and the target must be forgotten. */
 bool range_transfer(struct descriptor *target, struct descriptor *source, size_t size);
 
+/* Copies from pages that are about to be freed, without doubling the peak. */
+void range_copy_and_purge(char *target, char *source, size_t size);
+
 /* Undoes the splitting of the heap's mapping that moves into a run have caused. The run is empty,
  * of any kind, and loses its contents. */
 void range_mend(struct descriptor *run);

@@ -53,12 +53,10 @@ static _Noreturn void report(enum operation operation, const void *pointer, enum
     abort();
 }
 
-void fault_report(enum operation operation, const void *pointer, const struct frame *frame)
+void fault_report(enum operation operation, const void *pointer)
 {
     struct object object;
     enum object_state state = object_search(pointer, &object);
-    if (object.head && descriptor_kind(object.head) == KIND_CUSTOM && object.head->custom->complain)
-        object.head->custom->complain(pointer, frame);
     /* If it is live by now, it was freed when the caller looked. */
     report(operation, pointer, state == OBJECT_LIVE ? OBJECT_FREED : state, &object);
 }

@@ -2,14 +2,12 @@
  * may allocate. */
 #pragma once
 
-#include "arch/arch.h"
 #include "base/text.h"
 
 enum operation { OPERATION_FREE, OPERATION_REALLOC, OPERATION_USABLE_SIZE };
 
 /* Works out what is wrong with `pointer`, says so in one line, and aborts. */
-COLD _Noreturn void fault_report(enum operation operation, const void *pointer,
-                                 const struct frame *frame);
+COLD _Noreturn void fault_report(enum operation operation, const void *pointer);
 
 /* For a pointer that two threads freed at once, whatever has become of it since. */
 COLD _Noreturn void fault_report_double_free(const void *pointer);

@@ -44,6 +44,7 @@ static _Atomic bool ready;
 struct step {
     unw_word_t ip;
     unw_word_t first_load;
+    bool is_at_call;
 };
 
 static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *procedure,
@@ -148,16 +149,15 @@ static struct rule rule_from(const struct step *step, unw_word_t ip, unw_word_t 
         return none;
     /* A frame of just the return address cannot make an aligned call. It is what hand-written
      * code at the base of a coroutine's stack claims when it says nothing. */
-    if (sp - MARK_SP < FRAME_MAX && sp - MARK_SP > sizeof(uintptr_t))
+    if (sp - MARK_SP < FRAME_MAX && sp - MARK_SP > (step->is_at_call ? sizeof(uintptr_t) : 0))
         return (struct rule){(int32_t)(sp - MARK_SP), (uint16_t)saved_fp, RULE_STACK_POINTER};
     if (sp - MARK_FP < FRAME_MAX && saved_fp)
         return (struct rule){(int32_t)(sp - MARK_FP), (uint16_t)saved_fp, RULE_FRAME_POINTER};
     return none;
 }
 
-static struct rule rule_by_stepping(uintptr_t return_address)
+static struct rule rule_by_stepping(struct step step)
 {
-    struct step step = {.ip = return_address - 1}; /* inside the call */
     unw_word_t ip;
     unw_word_t sp;
     unw_word_t fp;
@@ -165,23 +165,33 @@ static struct rule rule_by_stepping(uintptr_t return_address)
         unw_step(&cursor) <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &ip) < 0 ||
         unw_get_reg(&cursor, UNW_REG_SP, &sp) < 0 ||
         unw_get_reg(&cursor, UNWIND_FRAME_POINTER, &fp) < 0 ||
-        !machine_follows_call(return_address))
+        (step.is_at_call && !machine_follows_call(step.ip + 1)))
         return (struct rule){0};
     return rule_from(&step, ip, sp, fp);
 }
 
-bool rule_read(uintptr_t return_address, struct rule *rule)
+static bool read_at(struct step step, struct rule *rule)
 {
     if (!ACQUIRE(ready) || LOAD(lock_holder) == thread_identity())
         return false;
     int saved_errno = errno;
     lock_acquire(&lock);
     STORE(lock_holder, thread_identity());
-    *rule = rule_by_stepping(return_address);
+    *rule = rule_by_stepping(step);
     STORE(lock_holder, 0);
     lock_release(&lock);
     errno = saved_errno;
     return true;
+}
+
+bool rule_read(uintptr_t return_address, struct rule *rule)
+{
+    return read_at((struct step){.ip = return_address - 1, .is_at_call = true}, rule);
+}
+
+bool rule_read_interrupted(uintptr_t instruction, struct rule *rule)
+{
+    return read_at((struct step){.ip = instruction}, rule);
 }
 
 void rule_locks(lock_action *action)

@@ -25,4 +25,7 @@ void rules_start(void);
  * inside libunwind already. Call with no lock held. */
 bool rule_read(uintptr_t return_address, struct rule *rule);
 
+/* The same, for a function that a signal has stopped at any instruction. */
+bool rule_read_interrupted(uintptr_t instruction, struct rule *rule);
+
 void rule_locks(lock_action *action);

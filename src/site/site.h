@@ -58,6 +58,7 @@ struct site {
     _Atomic uint16_t classes[2]; /* the first size classes that it was asked for */
     _Atomic bool has_many_sizes;
     _Atomic uint8_t one_time_units[SMALL_CLASSES]; /* what each class has had before its pool */
+    _Atomic uint8_t first_objects;                 /* that sampling has seen */
     _Atomic uint32_t through;     /* the key that its children have for a parent, once it has any */
     _Atomic(struct pool *) pools; /* newest first */
 

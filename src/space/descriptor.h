@@ -20,7 +20,7 @@ enum kind {
     KIND_BUCKET,      /* slots for the small objects of one pool */
     KIND_ONCE_BUCKET, /* slots that are each used once */
     KIND_RANGE,       /* one large object at a time; of a pool, or else used once */
-    KIND_CUSTOM,      /* a policy's own; see struct custom_kind */
+    KIND_CUSTOM,      /* in no run: see struct custom_kind */
     KIND_DEAD,        /* either end of a span that will never be used again */
     KIND_GAP,         /* addresses that the heap stepped over */
 };

@@ -1,0 +1,45 @@
+#include "os/signal_calls.h"
+
+#include "os/process.h"
+#include "os/system.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <time.h>
+
+/* The kernel makes the id of a thread's CPU clock from the thread's number, inverted. */
+#define CLOCK_TYPE_BITS 3
+
+#define NO_SUCH_OPERATION (-1)
+
+extern int libc_sigaction(int, const struct sigaction *, struct sigaction *) __asm__("__sigaction");
+
+signal_mask signal_set_mask(signal_mask mask)
+{
+    signal_mask old = 0;
+    SYSTEM_CALL(rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&old, sizeof mask);
+    return old;
+}
+
+int signal_set_action(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return libc_sigaction(number, action, old);
+}
+
+void signal_send_again(int number, const siginfo_t *info)
+{
+    SYSTEM_CALL(rt_tgsigqueueinfo, process_id(), SYSTEM_CALL(gettid, 0), number, (long)info);
+}
+
+uint32_t thread_number(void)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid(pthread_self(), &clock) ? 0 : ~(uint32_t)clock >> CLOCK_TYPE_BITS;
+}
+
+bool word_is_readable(uintptr_t address)
+{
+    /* The kernel reads the mask before it looks at the operation. */
+    return address && SYSTEM_CALL(rt_sigprocmask, NO_SUCH_OPERATION, (long)address, 0,
+                                  sizeof(signal_mask)) == -EINVAL;
+}

@@ -1,0 +1,27 @@
+/* Signals and threads, as the kernel sees them. All of this is async-signal-safe. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <signal.h>
+
+/* Bit n - 1 stands for signal n. */
+typedef uint64_t signal_mask;
+
+#define SIGNAL_BIT(number) ((signal_mask)1 << ((number) - 1))
+#define ALL_SIGNALS (~(signal_mask)0)
+
+/* Sets this thread's mask, and returns the old one. */
+signal_mask signal_set_mask(signal_mask mask);
+
+/* glibc's own sigaction, past any that wraps it. */
+int signal_set_action(int number, const struct sigaction *action, struct sigaction *old);
+
+/* Sends this thread a signal that it has received, with the same details. */
+void signal_send_again(int number, const siginfo_t *info);
+
+/* The kernel's number for this thread. It takes no system call. */
+uint32_t thread_number(void);
+
+/* Whether the word at `address` can be read without a fault. */
+bool word_is_readable(uintptr_t address);

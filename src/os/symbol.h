@@ -1,0 +1,11 @@
+/* Names for code, read from a loaded module's own headers. Unlike dladdr this takes no lock, so it
+ * is safe in a signal handler. */
+#pragma once
+
+#include "os/module.h"
+
+/* Adds " (NAME+0xOFFSET)" if an exported function holds `address`. */
+void symbol_add_name(struct text *text, const struct module *module, uintptr_t address);
+
+/* Adds the build id in hexadecimal, if the module has one. */
+void symbol_add_build_id(struct text *text, const struct module *module);

@@ -1,0 +1,61 @@
+#include "policy/trap/sample.h"
+
+#include "os/options.h"
+#include "os/process.h"
+#include "policy/trap/lane.h"
+
+#define LARGEST (64 * KIB)
+
+/* Each of a site's first objects is this many times as likely to be chosen as others. */
+#define FIRST_OBJECTS 16
+#define FIRST_OBJECT_BOOST 256
+
+/* A site may hold this fraction of the pages that are left. */
+#define SITE_SHARE 4
+
+static _Atomic uint64_t random_state;
+
+void sample_start(void)
+{
+    STORE(random_state, process_random());
+}
+
+static uint64_t random_below(uint64_t bound)
+{
+    uint64_t value = TALLY(random_state, 0x9e3779b97f4a7c15);
+    value = (value ^ value >> 32) * 0xd6e8feb86659fd93;
+    value = (value ^ value >> 32) * 0xd6e8feb86659fd93;
+    return (value ^ value >> 32) % bound;
+}
+
+static bool countdown_ends(struct heap *heap)
+{
+    int64_t longest = 2 * (int64_t)options.sample - 1;
+    int64_t left = LOAD(heap->countdown);
+    if (left >= longest) /* a new heap */
+        left = (int64_t)random_below(options.sample);
+    heap_set_countdown(heap, left > 0 ? left - 1 : (int64_t)random_below((uint64_t)longest));
+    return left <= 0;
+}
+
+/* First objects often live for ever, so they may fill only half of the pages. */
+static bool is_lucky_newcomer(struct site *site)
+{
+    return LOAD(site->first_objects) < FIRST_OBJECTS &&
+           TALLY(site->first_objects, 1) < FIRST_OBJECTS &&
+           random_below(options.sample) < FIRST_OBJECT_BOOST &&
+           lanes_private_pages() < SAMPLE_PAGES / 2;
+}
+
+bool sample_is_due(struct heap *heap, const struct request *request)
+{
+    bool is_due = (heap && countdown_ends(heap)) || is_lucky_newcomer(request->site);
+    return is_due && request->size <= LARGEST && request->alignment <= SMALL_PAGE;
+}
+
+bool sample_has_room(const struct request *request)
+{
+    size_t left = SAMPLE_PAGES - min_size(lanes_private_pages(), SAMPLE_PAGES);
+    return pages_for(usable_size_for(request->size)) <= left &&
+           lane_private_pages(request->site->number) <= left / SITE_SHARE;
+}

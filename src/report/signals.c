@@ -1,0 +1,140 @@
+#include "report/signals.h"
+
+#include "os/lock.h"
+#include "os/process.h"
+
+#define WATCHERS_MAX 2
+
+/* The flags that the kernel applies to our handler on the program's behalf. */
+#define DELEGATED_FLAGS (SA_ONSTACK | SA_NODEFER | SA_RESTART)
+
+/* One that takes only the number ignores the other arguments. */
+typedef void handler_function(int number, siginfo_t *info, void *context);
+
+/* What the program has asked for. */
+struct wish {
+    struct sigaction action;             /* under the lock; its handler is the one below */
+    _Atomic(handler_function *) handler; /* or SIG_DFL or SIG_IGN */
+    _Atomic bool is_one_shot;
+};
+
+/* Held with all signals blocked, since a handler may call sigaction. */
+static struct lock lock;
+static struct wish wishes[2];
+static _Atomic(fault_watcher *) watchers[WATCHERS_MAX];
+
+/* The process that the wishes belong to, or zero. A child of vfork sees them too. */
+static _Atomic long owner;
+
+static struct wish *wish_for(int number)
+{
+    return &wishes[number == SIGBUS];
+}
+
+static bool is_function(handler_function *handler)
+{
+    return (uintptr_t)handler != (uintptr_t)SIG_DFL && (uintptr_t)handler != (uintptr_t)SIG_IGN;
+}
+
+void signals_die(int number, const siginfo_t *info)
+{
+    signal_set_mask(ALL_SIGNALS); /* until the handler returns */
+    signal_set_action(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    signal_send_again(number, info);
+}
+
+static void handle(int number, siginfo_t *info, void *context)
+{
+    bool is_fault = info->si_code > 0;
+    for (size_t i = 0; is_fault && i < WATCHERS_MAX; i++) {
+        fault_watcher *watcher = ACQUIRE(watchers[i]);
+        if (watcher && watcher(number, info, context))
+            return;
+    }
+    struct wish *wish = wish_for(number);
+    handler_function *handler = ACQUIRE(wish->handler);
+    if (is_function(handler) && LOAD(wish->is_one_shot))
+        handler = atomic_exchange(&wish->handler, NULL);
+    if (is_function(handler))
+        handler(number, info, context);
+    else if (is_fault || (uintptr_t)handler == (uintptr_t)SIG_DFL)
+        signals_die(number, info);
+}
+
+static void grant(int number, const struct sigaction *action)
+{
+    struct wish *wish = wish_for(number);
+    wish->action = *action;
+    STORE(wish->is_one_shot, action->sa_flags & SA_RESETHAND);
+    PUBLISH(wish->handler, action->sa_sigaction);
+
+    struct sigaction ours = {.sa_sigaction = handle, .sa_mask = action->sa_mask};
+    int flags = is_function(action->sa_sigaction) ? action->sa_flags : SA_ONSTACK | SA_RESTART;
+    ours.sa_flags = SA_SIGINFO | (flags & DELEGATED_FLAGS);
+    signal_set_action(number, &ours, NULL);
+}
+
+static void take_over(int number)
+{
+    struct sigaction action = {0};
+    signal_set_action(number, NULL, &action);
+    grant(number, &action);
+}
+
+void signals_watch(fault_watcher *watcher)
+{
+    signal_mask mask = signal_set_mask(ALL_SIGNALS);
+    lock_acquire(&lock);
+    size_t i = 0;
+    while (i + 1 < WATCHERS_MAX && LOAD(watchers[i]) && LOAD(watchers[i]) != watcher)
+        i++;
+    PUBLISH(watchers[i], watcher);
+    if (!LOAD(owner)) {
+        take_over(SIGSEGV);
+        take_over(SIGBUS);
+        PUBLISH(owner, process_id());
+    }
+    lock_release(&lock);
+    signal_set_mask(mask);
+}
+
+bool signals_are_watched(int number)
+{
+    return (number == SIGSEGV || number == SIGBUS) && ACQUIRE(owner);
+}
+
+static struct sigaction wish_read(int number)
+{
+    struct sigaction action = wish_for(number)->action;
+    action.sa_sigaction = LOAD(wish_for(number)->handler);
+    return action;
+}
+
+void signals_exchange(int number, const struct sigaction *action, struct sigaction *old)
+{
+    /* The program's pointers may fault, so they are not followed with signals blocked. */
+    struct sigaction wanted = action ? *action : (struct sigaction){0};
+    struct sigaction previous = {0};
+    if (process_id() == LOAD(owner)) {
+        signal_mask mask = signal_set_mask(ALL_SIGNALS);
+        lock_acquire(&lock);
+        previous = wish_read(number);
+        if (action)
+            grant(number, &wanted);
+        lock_release(&lock);
+        signal_set_mask(mask);
+    } else {
+        signal_set_action(number, action ? &wanted : NULL, &previous);
+        if (previous.sa_sigaction == handle)
+            previous = wish_read(number);
+    }
+    if (old)
+        *old = previous;
+}
+
+void signals_forked(void)
+{
+    STORE(lock.state, LOCK_FREE);
+    if (LOAD(owner))
+        STORE(owner, process_id());
+}

@@ -1,0 +1,28 @@
+/* The handler of SIGSEGV and SIGBUS. It is installed only once something watches for faults.
+ *
+ * From then on it stays first in line: the program's sigaction() sets what the handler passes other
+ * faults on to, and the program is shown only its own actions. */
+#pragma once
+
+#include "os/signal_calls.h"
+
+#include <ucontext.h>
+
+/* Returns true to resume the thread from `context`, and false if the fault is not its own. */
+typedef bool fault_watcher(int number, siginfo_t *info, ucontext_t *context);
+
+/* Adds a watcher, once however often it is named. It sees only faults, not signals that are sent.
+ */
+void signals_watch(fault_watcher *watcher);
+
+/* For a watcher, which then returns true: the process dies by this signal, in the state in which
+ * it faulted. */
+void signals_die(int number, const siginfo_t *info);
+
+bool signals_are_watched(int number);
+
+/* The program's sigaction(), for a signal that is watched. */
+void signals_exchange(int number, const struct sigaction *action, struct sigaction *old);
+
+/* Call in the child of a fork. */
+void signals_forked(void);

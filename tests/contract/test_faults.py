@@ -18,6 +18,8 @@ OBJECTS = {
 }
 CASES = [parameter.values[0] for parameter in CONTRACT.cases("faults.c")]
 SITE_SUFFIX = r"(?: \(site (?P<module>\S+)\+(?P<offset>0x[0-9a-f]+)\))?"
+# What policy=trap adds for a freed object; tests/trap looks at that.
+TRAP_DETAILS = r", at offset 0 in an object of \d+ bytes|(?<=\n)cling:   .*\n"
 
 each_object = pytest.mark.parametrize("kind", OBJECTS)
 each_function = pytest.mark.parametrize("function", ["free", "realloc"])
@@ -30,7 +32,8 @@ def each_case(prefix):
 def check_aborts(result, fault, rest=SITE_SUFFIX):
     assert result.returncode == -signal.SIGABRT, result.stderr
     address = figures(result)["address"]
-    match = re.fullmatch(f"cling: {fault} {address:#x}{rest}\n", result.stderr)
+    line = re.sub(TRAP_DETAILS, "", result.stderr)
+    match = re.fullmatch(f"cling: {fault} {address:#x}{rest}\n", line)
     assert match, f"expected '{fault} {address:#x}', not: {result.stderr}"
     return match
 
@@ -85,4 +88,7 @@ def test_a_sigabrt_handler_can_allocate_after_a_fault(cling, kind, function):
     result = cling.run(CONTRACT, "allocate_in_the_abort_handler", *OBJECTS[kind], function)
     assert result.returncode == 0, result.stderr
     assert figures(result)["handled"] == signal.SIGABRT
-    assert result.stderr.startswith("cling: ") and result.stderr.count("\n") == 1
+    assert (
+        result.stderr.startswith("cling: ")
+        and re.sub(TRAP_DETAILS, "", result.stderr).count("\n") == 1
+    )

@@ -30,6 +30,9 @@ OPERATORS = {
     for size, tag in (("", ""), ("m", ""), ("", NOTHROW))
 }
 
+# These keep the fault handler first in line, when there is one.
+SIGNAL_SETTERS = {"sigaction", "signal", "__sysv_signal"}
+
 
 def output(tool, *arguments):
     result = run([need(tool), *arguments], preload=None)
@@ -48,7 +51,7 @@ def system_library(name):
 
 def test_the_exports_are_the_malloc_family_the_operators_and_our_own_names():
     foreign = {name for name in symbols(LIBRARY) if not re.match("(__)?cling_", name)}
-    assert foreign == C_FAMILY | OPERATORS
+    assert foreign == C_FAMILY | OPERATORS | SIGNAL_SETTERS
 
 
 def test_the_exports_are_exactly_those_of_the_version_script():

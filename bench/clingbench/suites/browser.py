@@ -87,7 +87,8 @@ def draw(figure: "Figure", rows: Rows) -> None:
             values = [sample[metric.key] / metric.divisor for sample in series]
             axes.plot([sample["time"] for sample in series], values, style, label=name)
         axes.set(xlabel="Seconds", ylabel=metric.unit, title=metric.title)
-        axes.legend()
+        axes.set_ylim(bottom=0)
+        axes.legend(loc="lower right")
 
 
 BROWSER = Suite(

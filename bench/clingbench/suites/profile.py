@@ -83,10 +83,12 @@ def draw_sizes(figure: "Figure", rows: Rows) -> None:
     grid = figure.subplots(-(-len(rows) // 4), 4, sharex=True, sharey=True, squeeze=False).flatten()
     for axes, (name, row) in zip(grid, rows.items(), strict=False):
         for counts in row.samples.get(BASELINE, [])[:1]:
-            axes.bar([int(key.removeprefix(SIZE_KEY)) for key in counts], list(counts.values()))
-        axes.set(title=name, yscale="log")
+            powers = [int(key.removeprefix(SIZE_KEY)) for key in counts]
+            axes.bar(powers, list(counts.values()), log=True)
+        axes.set_title(name)
         axes.set_xticks([4, 10, 15, 20, 25], ["16", "1K", "32K", "1M", "32M"])
         axes.tick_params(labelbottom=True)
+    grid[0].set_ylim(bottom=0.5)
     for axes in grid[len(rows) :]:
         axes.remove()
     figure.supxlabel("Size in bytes, rounded up to a power of two")

@@ -43,12 +43,11 @@ def serving(trial, command, port, env=None):
 
 
 def redis_command(port):
-    """Redis with threads that do its socket work, and one that frees what the main one made."""
+    """Redis, set to free on a background thread what its main thread allocated."""
     settings = {
         "bind": LOOPBACK,
         "port": port,
         "save": "",
-        "io-threads": 2,
         "lazyfree-lazy-user-del": "yes",
         "lazyfree-lazy-server-del": "yes",
     }

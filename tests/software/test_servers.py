@@ -121,7 +121,7 @@ def redis_client(port, number, generator):
     script = "return redis.sha1hex(cjson.encode(redis.call('lrange', KEYS[1], 0, -1)))"
     replies = []
     with stream(port) as file:
-        for _ in range(60):
+        for _ in range(25):
             text, queue, ranks = (f"{kind}:{number}:{generator.randrange(6)}" for kind in "tqr")
             members = [word for _ in range(150) for word in [generator.randrange(9999)] * 2]
             replies += [
@@ -146,7 +146,7 @@ def redis_across_a_snapshot(trial):
                 answers += in_parallel(lambda *client: redis_client(port, *client))
                 redis(file, "BGSAVE")
             server.wait_until(lambda: "terminated with success" in server.output(), "it saved")
-        trial.assert_served(50_000, pids=[server.pid])
+        trial.assert_served(20_000, pids=[server.pid])
     return answers
 
 

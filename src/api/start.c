@@ -5,6 +5,7 @@
 #include "os/log.h"
 #include "os/options.h"
 #include "os/process.h"
+#include "policy/audit/audit.h"
 #include "policy/context/context.h"
 #include "policy/dispatch.h"
 #include "policy/once/once.h"
@@ -59,6 +60,7 @@ static void policies_start(void)
     trap_policy_start();
     once_policy_start();
     zero_policy_start();
+    audit_policy_start();
 }
 
 /* These come last, to see whether any other policy needs every request. */

@@ -1,0 +1,166 @@
+#include "policy/audit/audit.h"
+
+#include "os/log.h"
+#include "os/options.h"
+#include "policy/audit/ledger.h"
+#include "policy/audit/recorder.h"
+#include "policy/policy.h"
+
+/* Covers all below, and the file. */
+static struct lock lock;
+
+/* Both read as zeros in a forked child, even one that was made without the fork handlers. It then
+ * starts a file of its own. */
+static struct recorder *recorder;
+static struct state {
+    bool is_open;
+    struct ledger ledger;
+} *state;
+
+static bool ensure_open(void)
+{
+    if (!state->is_open)
+        recorder_open(recorder);
+    state->is_open = true;
+    return recorder->header != NULL;
+}
+
+static enum audit_end end_of(const struct site *site)
+{
+    if (site->callers > 0)
+        return AUDIT_PLAIN;
+    switch (LOAD(site->role)) {
+    case ROLE_PLAIN:
+        return AUDIT_PLAIN;
+    case ROLE_AT_BOUND:
+        return AUDIT_DEPTH_BOUND;
+    case ROLE_NO_RULE:
+        return AUDIT_NO_UNWIND;
+    default:
+        return AUDIT_UNCLASSIFIED;
+    }
+}
+
+/* Only a pool hands out an address again, from its buckets and ranges. */
+static bool is_one_time(const void *pointer)
+{
+    struct object object;
+    object_find(pointer, &object);
+    enum kind kind = object.head ? descriptor_kind(object.head) : KIND_NONE;
+    return kind != KIND_BUCKET && (kind != KIND_RANGE || !object.head->pool);
+}
+
+static void count_new(struct audit_site *site, const struct site *node, const void *object,
+                      size_t size)
+{
+    /* A site that is later taken for a wrapper keeps the end that its objects had. */
+    if (end_of(node) != AUDIT_UNCLASSIFIED)
+        site->end = end_of(node);
+    site->smallest = site->allocations ? min_size(site->smallest, size) : size;
+    site->largest = max_size(site->largest, size);
+    site->allocations++;
+    site->one_time += is_one_time(object);
+    site->bytes += size;
+    unsigned index = size_class(size);
+    site->size_classes[index / 64] |= (uint64_t)1 << index % 64;
+}
+
+static void set_size(struct ledger_entry *entry, size_t size)
+{
+    entry->site->live_bytes += size - entry->size;
+    entry->site->peak_bytes = max_size(entry->site->peak_bytes, entry->site->live_bytes);
+    entry->size = size;
+}
+
+/* The site of an object that realloc has moved; NULL if that was inherited or not counted. */
+static struct audit_site *count_move(const struct object *moving)
+{
+    struct ledger_entry *old = ledger_find(&state->ledger, moving->start);
+    if (!old)
+        return NULL;
+    old->site->resizes++;
+    set_size(old, 0);
+    return old->site;
+}
+
+static void record(const struct request *request, const void *object)
+{
+    size_t size = request->size - policies.spare_bytes;
+    struct audit_site *site;
+    if (request->moving)
+        site = count_move(request->moving);
+    else if ((site = recorder_site(recorder, request->site)))
+        count_new(site, request->site, object, size);
+    else
+        recorder->header->unrecorded++;
+    struct ledger_entry *entry = site ? ledger_add(&state->ledger, object, site) : NULL;
+    if (entry)
+        set_size(entry, size);
+}
+
+static void allocated(const struct request *request, void *object)
+{
+    lock_acquire(&lock);
+    if (ensure_open())
+        record(request, object);
+    lock_release(&lock);
+}
+
+static void resized(const struct object *object, size_t size)
+{
+    lock_acquire(&lock);
+    struct ledger_entry *entry = ledger_find(&state->ledger, object->start);
+    if (entry) {
+        entry->site->resizes++;
+        set_size(entry, size);
+    }
+    lock_release(&lock);
+}
+
+static void freeing(const struct object *object, const struct frame *frame)
+{
+    (void)frame;
+    lock_acquire(&lock);
+    struct ledger_entry *entry = ledger_find(&state->ledger, object->start);
+    if (entry) {
+        set_size(entry, 0);
+        ledger_remove(&state->ledger, entry);
+    }
+    lock_release(&lock);
+}
+
+static void before_fork(void)
+{
+    lock_take(&lock);
+}
+
+/* The child opens its file now, before it can give up the right to. */
+static void after_fork(bool in_child)
+{
+    if (in_child)
+        ensure_open();
+    lock_give(&lock);
+}
+
+void audit_policy_start(void)
+{
+    static const struct hooks hooks = {
+        .allocated = allocated,
+        .resized = resized,
+        .freeing = freeing,
+        .before_fork = before_fork,
+        .after_fork = after_fork,
+    };
+    if (!options.audit_path[0])
+        return;
+    state = vm_map_uninherited(sizeof *state);
+    recorder = vm_map_uninherited(recorder_size());
+    if (!state || !recorder) {
+        log_message("audit_path: out of memory, so this process is not recorded");
+        return;
+    }
+    recorders_start();
+    ensure_open();
+    policies_add(&hooks);
+    heap_settings.divert_allocations = heap_settings.divert_frees = true;
+}

@@ -1,0 +1,33 @@
+/* Appends records to one process's audit file. Nothing that is read back from the file is used as
+ * a position, so another process that writes to it cannot steer this one. The caller serialises
+ * all use. */
+#pragma once
+
+#include "os/shared_file.h"
+#include "policy/audit/format.h"
+#include "site/site.h"
+
+#define RECORDER_MODULES 1024
+
+struct recorder {
+    struct shared_file file;
+    struct audit_header *header; /* NULL if there is no file */
+    size_t used;
+
+    /* Positions in the file. */
+    size_t module_count;
+    uint32_t modules[RECORDER_MODULES];
+    uint32_t sites[]; /* by number */
+};
+
+/* The size of a recorder, which must start as zeros. Few of its pages are ever touched. */
+size_t recorder_size(void);
+
+/* Notes the environment, before the program can change it. */
+void recorders_start(void);
+
+void recorder_open(struct recorder *recorder);
+
+/* The site's record, which is added if need be; NULL if there is no room. A new site's frames must
+ * be on the stack, so that their modules are loaded. */
+struct audit_site *recorder_site(struct recorder *recorder, const struct site *site);

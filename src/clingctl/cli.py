@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -234,4 +235,6 @@ def main(layout: Layout) -> int:
             signal.signal(signal.SIGPIPE, signal.SIG_DFL)
             signal.raise_signal(signal.SIGPIPE)
         terminal.complain(f"{error.filename or 'input or output'}: {error.strerror}")
+        # Otherwise Python would try the failed write again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return USAGE_OR_INPUT

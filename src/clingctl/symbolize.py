@@ -25,13 +25,21 @@ class Reference(NamedTuple):
     address: int
 
 
-def _reference(line: str) -> Reference | None:
-    if match := FRAME.search(line):
-        module = Module(match["module"], match["build_id"] or "")
-        return Reference(match, module, int(match["offset"], 16))
-    if match := SITE.search(line):
-        return Reference(match, Module(match["module"], ""), max(int(match["offset"], 16) - 1, 0))
-    return None
+def _references(lines: list[str]) -> list[Reference | None]:
+    """Read backwards, since a site has no build id but the frames that follow it do."""
+    build_ids: dict[str, str] = {}
+    references: list[Reference | None] = []
+    for line in reversed(lines):
+        if match := FRAME.search(line) or SITE.search(line):
+            path, address = match["module"], int(match["offset"], 16)
+            if match.re is FRAME:
+                build_ids[path] = match["build_id"] or ""
+            else:
+                address = max(address - 1, 0)
+            references.append(Reference(match, Module(path, build_ids.get(path, "")), address))
+        else:
+            references.append(None)
+    return references[::-1]
 
 
 def _rewrite(line: str, match: re.Match[str], locations: list[Location]) -> str:
@@ -45,7 +53,7 @@ def _rewrite(line: str, match: re.Match[str], locations: list[Location]) -> str:
 
 
 def _symbolize(lines: list[str], symbolizer: Symbolizer) -> Iterator[str]:
-    references = [_reference(line) for line in lines]
+    references = _references(lines)
     wanted = defaultdict(list)
     for _, module, address in filter(None, references):
         wanted[module].append(address)

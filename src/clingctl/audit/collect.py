@@ -7,7 +7,7 @@ from ..check import findings
 from ..symbols import Module, Symbolizer
 from .model import Audit, Frame, Process, Site
 from .recording import Address, Entry, Recording
-
+from .verdict import MANY_SIZE_CLASSES
 
 
 def _frames(addresses: Iterable[Address], symbolizer: Symbolizer) -> dict[Address, Frame]:
@@ -26,11 +26,14 @@ def _frames(addresses: Iterable[Address], symbolizer: Symbolizer) -> dict[Addres
 def _site(frames: list[Frame], entries: list[Entry]) -> Site:
     """One path's entries from several processes, of which the busiest says how it ends."""
     busiest = max(entries, key=lambda entry: entry.counts.allocations - entry.counts.one_time)
-    length = len(frames) - busiest.callers
     parts = [entry.counts for entry in entries]
     classes = 0
     for part in parts:
         classes |= part.size_classes
+    length = len(frames) - busiest.callers
+    if busiest.guessed and classes.bit_count() >= MANY_SIZE_CLASSES:
+        # Going further up did not sort the sizes out, so show the function that asks for them.
+        length = len(frames) - busiest.guessed
     return Site(
         path=frames[:length],
         callers=frames[length:],

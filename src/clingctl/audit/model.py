@@ -34,7 +34,7 @@ class Frame:
 class Site:
     """`path` leads from malloc's caller through the wrappers to the site, which is its last frame.
 
-    Under policy=context, `callers` goes on from there.
+    `callers` are the frames beyond the site that also tell its pools apart.
     """
 
     path: list[Frame]

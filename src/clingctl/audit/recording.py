@@ -19,7 +19,7 @@ MAGIC = b"CLINGAUD"
 VERSION = 1
 HEADER = struct.Struct("<8sIIQQ")
 RECORD = struct.Struct("<II")
-SITE = struct.Struct("<IIQII6Q8xQ32s")
+SITE = struct.Struct("<IIQIHH6Q8xQ32s")
 PROGRAM_RECORD, SETTING_RECORD, MODULE_RECORD, SITE_RECORD = 1, 2, 3, 4
 LONGEST_PATH = 256
 
@@ -44,6 +44,7 @@ class Entry(NamedTuple):
     path: tuple[Address, ...]
     end: End
     callers: int
+    guessed: int  # how many frames at its end were reached by taking many sizes for a wrapper
     counts: Counts
 
 
@@ -72,14 +73,15 @@ class Recording:
             raise ValueError
 
     def _entry(self, body: bytes) -> Entry:
-        parent, module, offset, end, callers, *numbers, classes = SITE.unpack(body)
+        parent, module, offset, end, callers, guesses, *numbers, classes = SITE.unpack(body)
         wrappers = self.entries[parent].path if parent else ()
         if not callers <= len(wrappers) < LONGEST_PATH:
             raise ValueError
+        guessed = self.entries[parent].guessed + 1 if parent and guesses else 0
         address = Address(self.modules[module] if module else None, offset)
         counts = Counts._make([*numbers, int.from_bytes(classes, "little")])
         counts = counts._replace(one_time=min(counts.one_time, counts.allocations))
-        return Entry((*wrappers, address), typing.get_args(End)[end], callers, counts)
+        return Entry((*wrappers, address), typing.get_args(End)[end], callers, guessed, counts)
 
 
 def is_recording(contents: Contents) -> bool:

@@ -78,7 +78,7 @@ def decode(path: Path, contents: bytes) -> Audit:
     except (ValueError, RecursionError) as cause:
         if contents.lstrip().startswith(b"{"):
             raise Error(f"{path}: truncated or damaged JSON: {cause}") from None
-        document = None
+        raise Error(f"{path}: not an audit: it is not JSON ({cause})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise Error(f"{path}: not an audit from --save, --json or the option audit_path")
     if document.get("version") != VERSION:

@@ -63,7 +63,9 @@ class Verdict:
         if self.blind_spots:
             return self.blind_spots[0].reason
         if 100 * self.well_separated < threshold * max(self.allocations, 1):
-            return f"{self.percent}% of allocations are well separated, which is under {threshold:g}%"
+            return (
+                f"{self.percent}% of allocations are well separated, which is under {threshold:g}%"
+            )
         return None
 
 

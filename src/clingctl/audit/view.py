@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import PurePath
 
 from ..symbols import Location
-from ..terminal import counted, line, paragraph, size
+from ..terminal import Style, counted, line, paragraph, size
 from .model import Audit, Frame, Site
 from .verdict import Verdict, WeakSpot, weakness
 
@@ -44,11 +44,13 @@ def _show_heading() -> None:
 
 def _show_verdict(audit: Audit, verdict: Verdict) -> None:
     total = counted(verdict.allocations, "allocation")
-    text = f"Verdict: {verdict.percent}% of {total} are in well-separated pools"
-    if any(spot.kind == "inner_allocator" for spot in verdict.weak_spots):
-        line(f"{text}, but an inner allocator hides others.", "bad")
-    else:
-        line(f"{text}.", "bad" if verdict.blind_spots else "weak" if verdict.weak_spots else "good")
+    style: Style = "bad" if verdict.blind_spots else "weak" if verdict.weak_spots else "good"
+    line(f"Verdict: {verdict.percent}% of {total} are in well-separated pools.", style)
+    kinds = {spot.kind for spot in verdict.weak_spots}
+    if "inner_allocator" in kinds:
+        line("That leaves out the objects that an inner allocator hides, likely most.", style)
+    elif "arena" in kinds:
+        line("That leaves out the objects inside the likely arenas below.", style)
     if audit.command:
         line(f"  command:   {shlex.join(audit.command)} (exit status {audit.exit_status})")
     programs = Counter(PurePath(process.program).name for process in audit.processes)
@@ -62,7 +64,8 @@ def _show_verdict(audit: Audit, verdict: Verdict) -> None:
 def _show_weak_spot(audit: Audit, verdict: Verdict, spot: WeakSpot) -> None:
     title = f"Weak spot: {spot.kind.replace('_', ' ')}"
     if spot.allocations:
-        title += f", {100 * spot.allocations / verdict.allocations:.1f}% of allocations"
+        share = spot.allocations / verdict.allocations
+        title += f", {counted(spot.allocations, 'allocation')} ({share:.1%})"
     line()
     line(title + (f" at {counted(len(spot.sites), 'site')}" if spot.sites else ""), "weak")
     paragraph(spot.reason, "  why: ")

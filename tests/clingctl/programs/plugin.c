@@ -1,0 +1,10 @@
+#include <stdlib.h>
+
+#ifndef SIZE
+#define SIZE 64
+#endif
+
+void work(void)
+{
+    free(malloc(SIZE));
+}

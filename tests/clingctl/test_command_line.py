@@ -1,0 +1,60 @@
+"""What all of clingctl's commands share: help, usage errors and colour."""
+
+import contextlib
+import os
+import pty
+import re
+
+import pytest
+from clingctl.tool import assert_refused, clingctl
+from harness import ROOT
+
+COMMANDS = ["run", "check", "audit", "symbolize"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples_and_every_flag_is_in_both_manuals(command):
+    result = clingctl(command, "--help")
+    assert result.returncode == 0
+    assert re.search(rf"examples:\n  .*clingctl {command}", result.stdout)
+    manual = (ROOT / "docs/clingctl.md").read_text()
+    man_page = (ROOT / "docs/man/clingctl.1").read_text().replace("\\-", "-")
+    for flag in re.findall(r"^  (?:-\w[^,\n]*, )?(--[\w-]+)", result.stdout, re.M):
+        assert flag in manual and flag in man_page, flag
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        (["frobnicate"], "invalid choice"),
+        (["run"], "no command"),
+        (["run", "--", ""], "no command"),
+        (["check"], "required"),
+        (["check", "--pid", "x"], "not a whole number"),
+        (["check", "--pid", "1", "/bin/true"], "not allowed"),
+        (["audit", "--fail-under", "nan", "true"], "not a percentage"),
+        (["audit", "--load", "a", "--policy", "once"], "--load runs nothing"),
+        (["symbolize", "--symbolizer", "no-such-tool"], "command not found"),
+    ],
+)
+def test_bad_usage_gets_one_line(arguments, cause):
+    assert_refused(clingctl(*arguments), cause)
+
+
+@pytest.mark.parametrize("no_color, is_coloured", [("", True), ("1", False)])
+def test_colour_is_for_a_terminal_that_wants_it(no_color, is_coloured):
+    env = {"TERM": "xterm", "NO_COLOR": no_color}
+    assert "\x1b" not in clingctl("check", "/bin/true", env=env).stdout
+    reader, terminal = pty.openpty()
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.close, reader)
+        stack.callback(os.close, terminal)
+        clingctl("check", "/bin/true", env=env, stdout=terminal)
+        assert (b"\x1b[" in os.read(reader, 4096)) == is_coloured
+
+
+def test_a_full_disk_is_an_error_and_not_a_traceback():
+    with open("/dev/full", "w") as full:
+        result = clingctl("check", "/bin/true", stdout=full)
+    assert result.returncode == 2
+    assert result.stderr == "clingctl: input or output: No space left on device\n"

@@ -1,0 +1,100 @@
+"""clingctl symbolize, on the library's own reports."""
+
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+from clingctl.tool import CLINGCTL, assert_refused, build, clingctl, line_of
+from harness import environment, need, run
+
+
+def place(function, mark):
+    return rf"{function} at [^\n]*/misuse.c:{line_of('misuse.c', mark)}\b"
+
+
+def trap_report(program):
+    result = run([program, "read"], "policy=trap")
+    assert result.returncode == -signal.SIGSEGV
+    return result.stderr
+
+
+def assert_has_every_line(text):
+    read, freed, allocated = re.split(r"cling:   \w+ by thread", text)[1:]
+    assert re.search("#0 " + place("main", "read"), read)
+    assert re.search("#0 " + place("main", "free"), freed)
+    inlined = rf"#0 {place('create', 'create')} \(inlined\)\ncling: +#0 {place('main', 'main')}"
+    assert re.search(inlined, allocated)
+
+
+@pytest.fixture
+def program():
+    return build("misuse.c", "-O0", "-Wl,--build-id")
+
+
+@pytest.mark.parametrize("tool", ["addr2line", "llvm-symbolizer-19"])
+def test_each_stack_of_a_report_gets_its_lines(program, tool):
+    result = clingctl("symbolize", "--symbolizer", need(tool), input=trap_report(program))
+    assert_has_every_line(result.stdout)
+
+
+def test_the_site_of_a_one_line_fault_is_named_behind_a_loggers_prefix(program, tmp_path):
+    copy = shutil.copy(program, tmp_path / "a (b) 'c' +0x1 $d")
+    (tmp_path / "log").write_text("Jan 1 app[7]: " + run([copy]).stderr)
+    text = clingctl("symbolize", tmp_path / "log").stdout
+    site = f"{place('create', 'create')} inlined in {place('main', 'main')}, {re.escape(str(copy))}"
+    assert re.fullmatch(rf"Jan 1 app\[7\]: cling: double free of \w+ \(site {site}\+\w+\)\n", text)
+
+
+def test_a_debug_file_is_found_by_build_id_even_with_the_program_gone(program, tmp_path):
+    build_id = re.search(r"Build ID: (\w+)", run([need("readelf"), "-n", program]).stdout)[1]
+    debug_file = tmp_path / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+    debug_file.parent.mkdir(parents=True)
+    run([need("objcopy"), "--only-keep-debug", program, debug_file], preload=None)
+    run([need("strip"), program, "-o", tmp_path / "app"], preload=None)
+    report = trap_report(tmp_path / "app")
+
+    stripped = clingctl("symbolize", input=report).stdout
+    assert re.findall(".*/app.*", stripped) == re.findall(".*/app.*", report)
+    (tmp_path / "app").unlink()
+    assert_has_every_line(clingctl("symbolize", "--debug-dir", tmp_path, input=report).stdout)
+
+
+def test_a_rebuilt_or_missing_program_is_not_guessed_at(program, tmp_path):
+    copy = shutil.copy(program, tmp_path / "app")
+    report = "".join(re.findall(".*/app.*\n", trap_report(copy)))
+    shutil.copy(build("misuse.c", "-O1", "-Wl,--build-id"), copy)
+    for cause in ("not the build that ran", "No such file"):
+        result = clingctl("symbolize", input=report)
+        assert (result.stdout, result.stderr.count("\n")) == (report, 1) and cause in result.stderr
+        copy.unlink(missing_ok=True)
+
+
+def test_without_a_tool_the_symbol_table_still_names_functions(program):
+    result = clingctl("symbolize", input=run([program]).stderr, env={"PATH": "/nowhere"})
+    assert "(site main, " in result.stdout and "install binutils" in result.stderr
+
+
+def test_a_control_character_in_a_name_stays_text():
+    program = build("misuse.c", "-O0", "-fdebug-prefix-map=/=/\x1b[31m\n/")
+    text = clingctl("symbolize", input=run([program]).stderr).stdout
+    assert r"at /\x1b[31m\n/" in text and text.count("\n") == 1
+
+
+def test_everything_else_passes_through_unchanged(tmp_path):
+    text = b"plain\r\n\xff\xfe\0binary\ncling:     #3 0x7f00\ncling: (site /a\0b+0x1)\nno newline"
+    assert run([CLINGCTL, "symbolize"], preload=None, input=text, text=False).stdout == text
+    assert_refused(clingctl("symbolize", tmp_path / "missing"), "No such file")
+    assert_refused(clingctl("symbolize", tmp_path), "Is a directory")
+
+
+def test_a_live_log_is_not_held_back_and_a_closed_pipe_ends_it_quietly():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [CLINGCTL, "symbolize"]
+    with subprocess.Popen(command, env=environment(preload=None), bufsize=0, **pipes) as child:
+        child.stdin.write(b"first\n")
+        assert child.stdout.readline() == b"first\n"
+        child.stdout.close()
+        child.stdin.write(b"second\n")
+        assert (child.wait(30), child.stderr.read()) == (-signal.SIGPIPE, b"")

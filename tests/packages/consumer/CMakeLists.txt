@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.16)
+project(consumer C)
+find_package(cling ${WANTED_VERSION} REQUIRED)
+add_executable(consumer main.c)
+target_compile_definitions(consumer PRIVATE _GNU_SOURCE)
+target_link_libraries(consumer PRIVATE cling::cling)

@@ -1,0 +1,71 @@
+"""Each way to get libcling protects a program, with the source and build trees gone."""
+
+import shutil
+
+import pytest
+from harness import ROOT, need
+from packages.steps import (
+    CONSUMER,
+    assert_clingctl_protects,
+    commit_copy,
+    compile_consumer,
+    only,
+    step,
+)
+
+
+def test_the_debian_package(tmp_path):
+    need("dpkg-shlibdeps")
+    source = commit_copy(tmp_path / "source")
+    package = step(source / "scripts/build-deb", tmp_path / "out").strip()
+    shutil.rmtree(source)
+
+    depends = [d.split()[0] for d in step("dpkg-deb", "-f", package, "Depends").split(",")]
+    assert sorted(depends) == ["libc6", "libgcc-s1", "libunwind8", "python3"]
+    for entry in step("dpkg-deb", "--contents", package).splitlines():
+        mode, owner, *_ = entry.split()
+        assert owner == "root/root" and (mode[0] == "l" or "w" not in mode[4:]), entry
+
+    root = tmp_path / "root"
+    step("dpkg-deb", "--raw-extract", package, root)
+    step("md5sum", "--check", "DEBIAN/md5sums", cwd=root)
+    assert_clingctl_protects(root / "usr", tmp_path)
+    by_name = {"LD_PRELOAD": "libcling.so.1", "LD_LIBRARY_PATH": root / "usr/lib/x86_64-linux-gnu"}
+    assert step(tmp_path / "unlinked", env=by_name) == "kept apart\n"
+
+
+@pytest.mark.full
+def test_the_source_tarball(tmp_path):
+    source = commit_copy(tmp_path / "source")
+    step("meson", "setup", "build", "-Dcompiler=disabled", cwd=source)
+    step("meson", "dist", "-C", "build", "--no-tests", cwd=source)
+    step("tar", "-xf", only(source / "build/meson-dist", "*.tar.xz"), cwd=tmp_path)
+    shutil.rmtree(source)
+
+    (unpacked,) = tmp_path.iterdir()
+    prefix = tmp_path / "prefix"
+    step("meson", "setup", "build", f"--prefix={prefix}", "-Dcompiler=disabled", cwd=unpacked)
+    step("meson", "install", "-C", "build", cwd=unpacked)
+    shutil.rmtree(unpacked)
+
+    assert_clingctl_protects(prefix, tmp_path)
+    package = only(prefix, "cling.pc")
+    flags = step("pkg-config", "--cflags", "--libs", package).split()
+    program = compile_consumer(tmp_path / "linked", *flags, f"-Wl,-rpath,{package.parents[1]}")
+    assert step(program) == "kept apart\n"
+
+
+@pytest.mark.full
+def test_a_meson_subproject_with_the_manuals_wrap_file(tmp_path):
+    source = commit_copy(tmp_path / "source")
+    project = shutil.copytree(CONSUMER, tmp_path / "project")
+    manual = (ROOT / "docs/deployment.md").read_text()
+    wrap = manual[manual.index("[wrap-git]") :].split("```")[0]
+    (project / "subprojects").mkdir()
+    wrap = wrap.replace("URL-OF-THE-REPOSITORY", source.as_uri())
+    (project / "subprojects/libcling.wrap").write_text(wrap)
+
+    step("meson", "setup", "build", "--wrap-mode=forcefallback", cwd=project)
+    shutil.rmtree(source)
+    step("meson", "compile", "-C", "build", cwd=project)
+    assert step(project / "build/consumer") == "kept apart\n"

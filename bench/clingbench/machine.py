@@ -10,6 +10,8 @@ from pathlib import Path
 from .errors import BenchError
 from .workspace import ROOT
 
+PACKAGE_LISTS = ("build", "bench", "bench-full", "bench-servers", "compiler", "compiler-full")
+
 
 def description() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
@@ -30,12 +32,5 @@ def commit() -> str:
 
 
 def install_packages() -> None:
-    lists = sorted((ROOT / "scripts" / "packages").glob("bench*.txt"))
-    lines = (line for path in lists for line in path.read_text().splitlines())
-    packages = [name for line in lines for name in line.partition("#")[0].split()]
-    if not shutil.which("apt-get"):
-        raise BenchError(f"there is no apt-get; install the like of: {' '.join(packages)}")
-    apt = ["apt-get"] if os.geteuid() == 0 else ["sudo", "apt-get"]
-    for step in (["update"], ["install", "-y", "--no-install-recommends", *packages]):
-        if subprocess.run([*apt, *step]).returncode != 0:
-            raise BenchError(f"apt-get {step[0]} failed")
+    if subprocess.run([ROOT / "scripts" / "setup", *PACKAGE_LISTS]).returncode != 0:
+        raise BenchError("scripts/setup could not install everything")

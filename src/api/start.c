@@ -8,6 +8,7 @@
 #include "policy/audit/audit.h"
 #include "policy/context/context.h"
 #include "policy/dispatch.h"
+#include "policy/nullify/nullify.h"
 #include "policy/once/once.h"
 #include "policy/trap/trap.h"
 #include "policy/zero/zero.h"
@@ -69,6 +70,8 @@ static void rebuilt_policies_start(struct rebuilt rebuilt)
     bool was_diverted = heap_settings.divert_allocations;
     if (rebuilt.context)
         context_policy_use_compiled();
+    if (rebuilt.nullify)
+        nullify_start();
     if (!was_diverted && heap_settings.divert_allocations)
         policies.shortcut_limit = SMALL_MAX + 1 - policies.spare_bytes;
 }

@@ -21,6 +21,13 @@ signal_mask signal_set_mask(signal_mask mask)
     return old;
 }
 
+signal_mask signal_unblock(signal_mask signals)
+{
+    signal_mask old = 0;
+    SYSTEM_CALL(rt_sigprocmask, SIG_UNBLOCK, (long)&signals, (long)&old, sizeof signals);
+    return old;
+}
+
 int signal_set_action(int number, const struct sigaction *action, struct sigaction *old)
 {
     return libc_sigaction(number, action, old);

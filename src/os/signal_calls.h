@@ -14,6 +14,9 @@ typedef uint64_t signal_mask;
 /* Sets this thread's mask, and returns the old one. */
 signal_mask signal_set_mask(signal_mask mask);
 
+/* Unblocks some signals, and returns the old mask. */
+signal_mask signal_unblock(signal_mask signals);
+
 /* glibc's own sigaction, past any that wraps it. */
 int signal_set_action(int number, const struct sigaction *action, struct sigaction *old);
 

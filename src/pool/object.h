@@ -6,6 +6,8 @@
 #include "pool/once.h"
 #include "space/space.h"
 
+#include <cling_compiler.h>
+
 enum object_state {
     OBJECT_LIVE,
     OBJECT_FREED,
@@ -85,6 +87,12 @@ ALWAYS_INLINE enum object_state object_find(const void *address, struct object *
     struct descriptor *descriptor = descriptor_at(address);
     object->head = descriptor - LOAD(descriptor->back);
     return object_find_in_run(address, object);
+}
+
+/* Whether -fcling=nullify could have made this value of a pointer into the heap. */
+static inline bool pointer_is_invalidated(uintptr_t pointer)
+{
+    return space_contains((void *)(pointer ^ CLING_INVALID_BIT));
 }
 
 /* Like object_find, but never OBJECT_UNKNOWN. It may walk the whole heap, so it is for reports.

@@ -29,10 +29,11 @@ static _Noreturn void report(enum operation operation, const void *pointer, enum
                              const struct object *object)
 {
     static const char *const operations[] = {"free", "realloc", "malloc_usable_size"};
-    const char *fault = state == OBJECT_FOREIGN        ? "foreign"
-                        : state == OBJECT_NEVER_ISSUED ? "never-issued"
-                        : pointer != object->start     ? "interior"
-                                                       : "freed";
+    const char *fault = pointer_is_invalidated((uintptr_t)pointer) ? "invalidated"
+                        : state == OBJECT_FOREIGN                  ? "foreign"
+                        : state == OBJECT_NEVER_ISSUED             ? "never-issued"
+                        : pointer != object->start                 ? "interior"
+                                                                   : "freed";
     char buffer[LINE_SIZE];
     struct text line = TEXT_IN(buffer);
     text_add(&line, "cling: ");
@@ -56,7 +57,8 @@ static _Noreturn void report(enum operation operation, const void *pointer, enum
 void fault_report(enum operation operation, const void *pointer)
 {
     struct object object;
-    enum object_state state = object_search(pointer, &object);
+    uintptr_t bit = pointer_is_invalidated((uintptr_t)pointer) ? CLING_INVALID_BIT : 0;
+    enum object_state state = object_search((void *)((uintptr_t)pointer ^ bit), &object);
     /* If it is live by now, it was freed when the caller looked. */
     report(operation, pointer, state == OBJECT_LIVE ? OBJECT_FREED : state, &object);
 }

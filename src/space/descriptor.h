@@ -46,7 +46,7 @@ struct descriptor {
         _Atomic(uint32_t *) slot_sites; /* a one-time bucket that sites share */
         const struct custom_kind *custom;
     };
-    _Atomic(void *) policy_data; /* from meta_allocate; freed when the run dies */
+    _Atomic(void *) policy_data; /* see space.release_policy_data */
 
     /* Under the lock of whoever lists the run. */
     struct link link;     /* in a heap's or a pool's list */

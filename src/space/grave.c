@@ -1,6 +1,5 @@
 #include "space/grave.h"
 
-#include "space/meta.h"
 #include "space/purge.h"
 #include "space/space.h"
 
@@ -36,7 +35,11 @@ void grave_add_pages(char *start, size_t size)
 
 void grave_add_run(struct descriptor *head)
 {
-    meta_free(atomic_exchange(&head->policy_data, NULL));
+    if (space.release_policy_data) {
+        void *data = atomic_exchange(&head->policy_data, NULL);
+        if (data)
+            space.release_policy_data(data);
+    }
     size_t resident = max_size(LOAD(head->dirty), SMALL_PAGE);
     STORE(head->dirty, 0);
     lock_acquire(&lock);

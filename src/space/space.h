@@ -19,6 +19,9 @@ struct space {
      * makes interior pointers quick to look up, and costs 1.6% of the run even if it is untouched.
      * Set at start-up. */
     bool link_long_runs;
+
+    /* Takes back a dying run's `policy_data`, with locks held. Set at start-up. */
+    void (*release_policy_data)(void *data);
 };
 
 extern HIDDEN struct space space;

@@ -50,9 +50,10 @@ struct heap {
 /* The library's one thread-local variable. All zero sends both fast paths to the slow ones. */
 struct thread {
     struct heap *heap;
-    uint32_t fast_limit; /* malloc's fast path takes sizes below this */
-    uint32_t fast_owner; /* free's takes buckets in this state */
-    bool has_ended;      /* its heap is gone, and it gets no other */
+    struct logger *logger; /* for -fcling=nullify */
+    uint32_t fast_limit;   /* malloc's fast path takes sizes below this */
+    uint32_t fast_owner;   /* free's takes buckets in this state */
+    bool has_ended;        /* its heap is gone, and it gets no other */
 };
 
 extern HIDDEN _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));

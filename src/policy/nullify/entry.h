@@ -1,0 +1,38 @@
+/* Pointer compression. An entry names up to 16 locations that lie in one span of 128 bytes and are
+ * equally aligned: their common address bits, and below those one bit for each. It is never zero,
+ * and its top bit is clear. */
+#pragma once
+
+#include "base/compiler.h"
+
+#define ENTRY_PLACES 16
+#define ENTRY_PLACE_MASK ((ENTRY_PLACES - 1) * sizeof(void *))
+#define ENTRY_BITMAP ((UINT64_C(1) << ENTRY_PLACES) - 1)
+
+/* The kernel maps memory above this only for a program that asks for it by address. */
+#define ENTRY_LOCATION_END (UINT64_C(1) << (63 - ENTRY_PLACES))
+
+static inline uint64_t entry_of(uintptr_t location)
+{
+    return (location & ~ENTRY_PLACE_MASK) << ENTRY_PLACES |
+           UINT64_C(1) << (location / sizeof(void *) % ENTRY_PLACES);
+}
+
+/* Whether two entries can be made one by ORing them. */
+static inline bool entry_same_span(uint64_t entry, uint64_t other)
+{
+    return (entry ^ other) <= ENTRY_BITMAP;
+}
+
+static inline bool entry_is_empty(uint64_t entry)
+{
+    return (entry & ENTRY_BITMAP) == 0;
+}
+
+/* Removes one location from an entry that is not empty. */
+static inline uintptr_t entry_pop(uint64_t *entry)
+{
+    uintptr_t location = (*entry >> ENTRY_PLACES) + __builtin_ctzll(*entry) * sizeof(void *);
+    *entry &= *entry - 1;
+    return location;
+}

@@ -1,0 +1,105 @@
+#include "policy/nullify/location.h"
+
+#include "arch/x86_64/guarded.h"
+#include "os/module.h"
+#include "os/process.h"
+#include "os/signal_calls.h"
+#include "policy/nullify/entry.h"
+#include "space/space.h"
+
+#include <cling_compiler.h>
+#include <pthread.h>
+
+/* The kernel keeps other mappings further than this from the top of the first thread's stack, and
+ * never takes away a part that has been used. */
+#define FIRST_STACK_SIZE (64 * MIB)
+
+/* More than the frames that lie below that of location_invalidate_all. */
+#define FRAME_MARGIN 512
+
+#define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
+
+extern void *__libc_stack_end;
+
+static bool is_on_first_stack(uintptr_t address)
+{
+    return (uintptr_t)__libc_stack_end - address < FIRST_STACK_SIZE;
+}
+
+static COLD void find_own_stack(struct logger *logger)
+{
+    /* glibc allocates for the answer, and so may bring this thread here again. For the first
+     * thread it would open a file too. */
+    logger->stack.start = 1;
+    pthread_attr_t attributes;
+    if (thread_number() == process_id() || pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    void *start;
+    size_t size;
+    if (pthread_attr_getstack(&attributes, &start, &size) == 0)
+        logger->stack = (struct extent){(uintptr_t)start, size};
+    pthread_attr_destroy(&attributes);
+}
+
+static bool is_surely_mapped(struct logger *logger, uintptr_t location)
+{
+    if (space_contains((void *)location) || is_on_first_stack(location))
+        return true;
+    if (logger->stack.start == 0)
+        find_own_stack(logger);
+    struct module module;
+    return extent_contains(logger->stack, location) || module_find(location, &module);
+}
+
+/* A fault while its signal is blocked ends the process whatever the handler, and many threads block
+ * all signals. Finding out takes a system call, so that waits for a location that might fault. */
+static void prepare_for_fault(struct sweep *sweep, uintptr_t location)
+{
+    if (sweep->has_checked_signals || is_surely_mapped(sweep->logger, location))
+        return;
+    sweep->has_checked_signals = true;
+    sweep->old_mask = signal_unblock(FAULT_SIGNALS);
+}
+
+static bool invalidate(uintptr_t location, struct extent object)
+{
+    uint64_t pointer = guarded_load(location);
+    for (; extent_contains(object, pointer); pointer = guarded_load(location)) {
+        /* A locked access across two cache lines stalls every core, and some kernels forbid it. */
+        if (location % sizeof pointer != 0)
+            return guarded_replace_byte(location + TOP_BYTE_OFFSET, 0, CLING_INVALID_BIT >> 56);
+        if (guarded_replace(location, pointer, pointer | CLING_INVALID_BIT))
+            return true;
+        /* Another thread has moved the pointer, or else the memory is read-only. */
+        if (guarded_load(location) == pointer)
+            break;
+    }
+    return false;
+}
+
+void location_invalidate_all(uint64_t entry, void *context)
+{
+    struct sweep *sweep = context;
+    uintptr_t lowest = (uintptr_t)__builtin_frame_address(0) - FRAME_MARGIN;
+    struct extent own_frames = {lowest, sweep->caller_stack - lowest};
+    while (!entry_is_empty(entry)) {
+        uintptr_t location = entry_pop(&entry);
+        bool is_invalidated = false;
+        if (!extent_contains(own_frames, location)) {
+            prepare_for_fault(sweep, location);
+            is_invalidated = invalidate(location, sweep->object);
+        }
+        logger_count(sweep->logger, is_invalidated ? COUNT_INVALIDATED : COUNT_STALE, 1);
+    }
+}
+
+void location_end_sweep(struct sweep *sweep)
+{
+    if (sweep->old_mask & FAULT_SIGNALS)
+        signal_set_mask(sweep->old_mask);
+}
+
+bool location_is_overwritten(uintptr_t location, struct extent object)
+{
+    return space_contains((void *)location) && !extent_contains(object, guarded_load(location));
+}

@@ -1,0 +1,23 @@
+/* Locations that once held a pointer. By now one may hold anything, or be unmapped, or lie in the
+ * library's own frames. */
+#pragma once
+
+#include "policy/nullify/logger.h"
+
+/* One pass over the locations of an object that is being freed. */
+struct sweep {
+    struct logger *logger;
+    struct extent object;
+    uintptr_t caller_stack; /* the library's frames lie below this */
+    bool has_checked_signals;
+    uint64_t old_mask; /* of signals, once they have been checked */
+};
+
+/* Invalidates each location in an entry that still points into the object. `sweep` is a
+ * struct sweep. */
+void location_invalidate_all(uint64_t entry, void *sweep);
+
+void location_end_sweep(struct sweep *sweep);
+
+/* Whether a location is known not to point into the object. Async-signal-safe. */
+bool location_is_overwritten(uintptr_t location, struct extent object);

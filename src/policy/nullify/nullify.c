@@ -1,0 +1,133 @@
+#include "policy/nullify/nullify.h"
+
+#include "os/log.h"
+#include "policy/nullify/fault.h"
+#include "policy/nullify/location.h"
+#include "policy/nullify/slots.h"
+#include "policy/policy.h"
+
+#include <cling_compiler.h>
+#include <pthread.h>
+
+static bool is_on;
+static pthread_key_t ending_key;
+static bool has_key;
+static _Atomic uint64_t dropped;
+
+static void thread_end(void *logger)
+{
+    this_thread.logger = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    logger_release(logger);
+}
+
+/* The key is among the process's first, so setting it does not allocate. */
+static struct logger *logger_of_this_thread(void)
+{
+    if (LIKELY(this_thread.logger))
+        return this_thread.logger;
+    this_thread.logger = logger_acquire();
+    if (has_key)
+        pthread_setspecific(ending_key, this_thread.logger);
+    return this_thread.logger;
+}
+
+static COLD void note_dropped(void)
+{
+    if (TALLY(dropped, 1) == 0)
+        log_message("no memory to log a pointer: some pointers will not be invalidated");
+}
+
+static NOINLINE void log_slowly(uintptr_t location, uintptr_t pointer)
+{
+    if (!is_on)
+        return;
+    struct descriptor *head = slots_head(pointer);
+    struct extent object = slots_extent(head, pointer);
+    if (object.size == 0)
+        return;
+    struct logger *logger = logger_of_this_thread();
+    if (!logger || location >= ENTRY_LOCATION_END || !slots_add_table(head, logger)) {
+        note_dropped();
+        return;
+    }
+    struct referrers *referrers = slots_referrers(head, pointer);
+    if (referrers && !referrers_add(referrers, logger, entry_of(location), object))
+        note_dropped();
+}
+
+EXPORT void cling_pointer_stored(void *location, uintptr_t pointer)
+{
+    if (!space_contains((void *)pointer))
+        return;
+    struct logger *logger = this_thread.logger;
+    struct referrers *referrers = slots_referrers(slots_head(pointer), pointer);
+    if (UNLIKELY(!logger || !referrers || (uintptr_t)location >= ENTRY_LOCATION_END ||
+                 !referrers_add_quickly(referrers, logger, entry_of((uintptr_t)location))))
+        log_slowly((uintptr_t)location, pointer);
+}
+
+EXPORT uintptr_t cling_pointer_address(uintptr_t pointer)
+{
+    return is_on && pointer_is_invalidated(pointer) ? pointer ^ CLING_INVALID_BIT : pointer;
+}
+
+EXPORT uintptr_t cling_pointer_rebased(uintptr_t moved, uintptr_t base)
+{
+    if (!is_on || !pointer_is_invalidated(moved) || !pointer_is_invalidated(base))
+        return moved;
+    uintptr_t address = moved ^ CLING_INVALID_BIT;
+    struct extent slot = slots_extent(slots_head(address), address);
+    struct object object;
+    bool is_rebased = slot.size != 0 && !extent_contains(slot, base ^ CLING_INVALID_BIT) &&
+                      object_find((void *)address, &object) == OBJECT_LIVE;
+    return is_rebased ? address : moved;
+}
+
+static void invalidate_referrers(const struct object *object, const struct frame *frame)
+{
+    struct slot_table *table = object->head ? ACQUIRE(object->head->policy_data) : NULL;
+    if (!table || LOAD(table->slots[object->slot].word) == 0)
+        return;
+    bool is_range = descriptor_kind(object->head) == KIND_RANGE;
+    struct sweep sweep = {
+        .logger = logger_of_this_thread(),
+        .object = {(uintptr_t)object->start,
+                   is_range ? descriptor_size(object->head) : object->size},
+        .caller_stack = (uintptr_t)(frame + 1),
+    };
+    if (!sweep.logger) {
+        note_dropped();
+        return;
+    }
+    referrers_drain(&table->slots[object->slot], sweep.logger, location_invalidate_all, &sweep);
+    location_end_sweep(&sweep);
+}
+
+static void add_statistics(struct text *report)
+{
+    uint64_t small, large, duplicates = loggers_total(COUNT_DUPLICATES);
+    heaps_count_requests(&small, &large);
+    statistics_add_field(report, "nullify_objects", small + large);
+    statistics_add_field(report, "nullify_hash_tables", loggers_total(COUNT_TABLES));
+    statistics_add_field(report, "nullify_pointers", loggers_total(COUNT_LOGGED) + duplicates);
+    statistics_add_field(report, "nullify_duplicates", duplicates);
+    statistics_add_field(report, "nullify_invalidated", loggers_total(COUNT_INVALIDATED));
+    statistics_add_field(report, "nullify_stale", loggers_total(COUNT_STALE));
+    statistics_add_field(report, "nullify_dropped", LOAD(dropped));
+    statistics_add_field(report, "nullify_bytes", stock_bytes());
+}
+
+void nullify_start(void)
+{
+    static const struct hooks hooks = {.freeing = invalidate_referrers,
+                                       .add_statistics = add_statistics};
+    policies_add(&hooks);
+    policies.spare_bytes = 1;
+    heap_settings.divert_allocations = heap_settings.divert_frees = true;
+    space.link_long_runs = true;
+    space.release_policy_data = slots_release_table;
+    has_key = pthread_key_create(&ending_key, thread_end) == 0;
+    fault_watch();
+    is_on = true;
+}

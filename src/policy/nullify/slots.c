@@ -1,0 +1,38 @@
+#include "policy/nullify/slots.h"
+
+#include "arch/x86_64/guarded.h"
+
+_Static_assert(BITMAP_WORDS *WORD_BITS <= STOCK_SLOTS_MAX, "a table of any bucket is in stock");
+
+struct extent slots_extent(const struct descriptor *head, uintptr_t address)
+{
+    uintptr_t start = (uintptr_t)descriptor_start(head);
+    enum kind kind = descriptor_kind(head);
+    if (kind == KIND_RANGE)
+        return (struct extent){start, descriptor_size(head)};
+    size_t size = *(const volatile uint32_t *)&head->slot_size;
+    if ((kind != KIND_BUCKET && kind != KIND_ONCE_BUCKET) || size == 0)
+        return (struct extent){0};
+    return (struct extent){address - (address - start) % size, size};
+}
+
+bool slots_add_table(struct descriptor *head, struct logger *logger)
+{
+    if (LOAD(head->policy_data))
+        return true;
+    size_t size = sizeof(struct slot_table) + (head->slots + 1U) * sizeof(struct referrers);
+    unsigned kind = STOCK_SLOTS + (size - 1) / CACHE_LINE;
+    struct slot_table *table = stock_take(&logger->stock, kind);
+    if (!table)
+        return false;
+    STORE(table->stock_kind, kind);
+    /* If the run has just died, its descriptor may be read-only by now. */
+    if (!guarded_replace((uintptr_t)&head->policy_data, 0, (uintptr_t)table))
+        slots_release_table(table);
+    return true;
+}
+
+void slots_release_table(void *table)
+{
+    stock_give_to_all(LOAD(((struct slot_table *)table)->stock_kind), table);
+}

@@ -4,6 +4,9 @@
 
 #define PASSES_MAX 64
 
+/* Interpreters keep a value's type in the bits above an address. */
+#define UNTAGGED (((uintptr_t)1 << 47) - 1)
+
 static _Atomic size_t planted;
 
 bool probe_is_allowed(void)
@@ -37,5 +40,8 @@ uintptr_t probe_read_slot(uintptr_t *slot)
 
 bool probe_saw(const struct probe_record *probe, uintptr_t start, size_t size)
 {
-    return LOAD(probe->results[0]) - start <= size || LOAD(probe->results[1]) - start <= size;
+    for (size_t i = 0; i < COUNT_OF(probe->results); i++)
+        if ((LOAD(probe->results[i]) & UNTAGGED) - start <= size)
+            return true;
+    return false;
 }

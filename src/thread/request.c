@@ -21,11 +21,24 @@
 /* The least that one allocation adds to a bin's demand. */
 #define DEMAND_MIN 256
 
+/* A helper that starts a buffer with realloc(NULL) asks for its other sizes only by growing it. */
+static void note_growth(struct site *site, const struct request *request)
+{
+    if (LOAD(site->has_many_sizes) || !site->call)
+        return;
+    const struct site *first = site;
+    while (first->wrappers || first->callers)
+        first = first->parent;
+    if (first->call->address == cursor_above(request->frame).address)
+        site_note_class(site, size_class(request->size));
+}
+
 void request_find_site(struct request *request)
 {
     if (request->moving) {
         uint32_t number = object_site(request->moving);
         request->site = site_numbered(number ? number : SITE_OVERFLOW);
+        note_growth(request->site, request);
         return;
     }
     struct site *root = request->root ? request->root : site_numbered(SITE_STACK);

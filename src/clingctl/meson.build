@@ -21,6 +21,7 @@ configure_file(
   input: clingctl_template,
   output: 'clingctl',
   configuration: clingctl_common + {
+    'FLAGS': '-IBS',  # leaves no cached bytecode that the package does not own
     'HOME': prefix / get_option('bindir'),
     'MODULES': prefix / clingctl_modules,
     'LIBRARY': prefix / get_option('libdir') / library_soname,
@@ -32,6 +33,7 @@ configure_file(
 
 # For the launcher beside the library in the build tree, which only the top level can create.
 clingctl_in_build_tree = clingctl_common + {
+  'FLAGS': '-IS',
   'HOME': meson.project_build_root(),
   'MODULES': meson.project_source_root() / 'src',
   'LIBRARY': meson.project_build_root() / library_soname,

@@ -67,9 +67,14 @@ def test_its_total_is_the_librarys_own_count(shapes):
     assert counted == statistics(result.stderr)["requests"]
 
 
-def test_no_count_is_lost_between_threads(shapes):
+def test_no_count_is_lost_between_threads_or_across_their_forks(shapes):
     sites = sites_in(audit(shapes, "threads"), "steady")
-    assert total(sites) == 80_000 and all(site["peak_bytes"] <= 4 * 100 for site in sites)
+    assert total(sites) == 120_000 and all(site["peak_bytes"] <= 5 * 100 for site in sites)
+
+
+def test_template_arguments_are_left_out_of_the_text():
+    text = clingctl("audit", build("vectors.cpp")).stdout
+    assert re.search(r"std::\w+::allocate", text) and "<" not in text
 
 
 def test_growing_a_buffer_is_not_serving_many_sizes(shapes):

@@ -1,5 +1,6 @@
 """An audit as text: the verdict, the weak spots, and then the busiest sites."""
 
+import re
 import shlex
 from collections import Counter
 from pathlib import PurePath
@@ -11,18 +12,25 @@ from .verdict import Verdict, WeakSpot, weakness
 
 EXAMPLES_PER_WEAK_SPOT = 3
 LONGEST_NAME = 70
+TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)<[^<>]*>")
 COLUMNS = "  {:>11} {:>11} {:>6}  {}"
 
 
+def _without_templates(name: str) -> str:
+    while (shorter := TEMPLATE_ARGUMENTS.sub("", name)) != name:
+        name = shorter
+    return name
+
+
 def _describe(location: Location) -> str:
-    name = location.function or "??"
+    name = _without_templates(location.function or "??")
     name = name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 3] + "..."
     return f"{name} at {PurePath(location.file).name}:{location.line}" if location.file else name
 
 
 def _frame_lines(frame: Frame) -> list[str]:
     if not frame.locations:
-        return [frame.address]
+        return [frame.address if frame.offset else "(all sites past site_limit, or under pools=0)"]
     *inlined, outer = frame.locations
     first = _describe(outer) if outer.file else f"{_describe(outer)} ({frame.address})"
     return [first, *(f"{_describe(location)} (inlined)" for location in reversed(inlined))]
@@ -87,7 +95,7 @@ def show(audit: Audit, verdict: Verdict, top: int) -> None:
     for site in shown:
         kind = weakness(site)
         _show_site(site, f"  [{kind.replace('_', ' ')}]" if kind else "")
-    if any(not frame.locations for site in shown for frame in site.path):
+    if any(frame.module and not frame.locations for site in shown for frame in site.path):
         line()
         paragraph(
             "Some frames have no name. Install the debug symbols (on Debian, PACKAGE-dbgsym) or "

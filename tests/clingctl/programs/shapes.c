@@ -94,6 +94,26 @@ static void threads(void)
         pthread_join(started[i], NULL);
 }
 
+static void *forking_thread(void *unused)
+{
+    for (int i = 0; i < 20; i++) {
+        pid_t child = fork();
+        steady();
+        if (child == 0)
+            _exit(0);
+        waitpid(child, NULL, 0);
+    }
+    return unused;
+}
+
+static void forks_beside_threads(void)
+{
+    pthread_t forker;
+    pthread_create(&forker, NULL, forking_thread, NULL);
+    threads();
+    pthread_join(forker, NULL);
+}
+
 /* The child takes the remaining arguments. */
 static void go_on_in_child(pid_t child)
 {
@@ -131,7 +151,7 @@ int main(int count, char **words)
         const char *name;
         void (*action)(void);
     } actions[] = {{"wrappers", wrappers},    {"steady", steady},      {"sizes", sizes},
-                   {"grows", grows},          {"arena", arena},        {"threads", threads},
+                   {"grows", grows},          {"arena", arena},        {"threads", forks_beside_threads},
                    {"nobody", become_nobody}, {"wait", wait_for_input}};
 
     for (int at = 1; at < count; at++) {

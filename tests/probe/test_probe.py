@@ -27,8 +27,13 @@ UNUSUAL_FRAMES = (
 )
 
 
-def check_probed(heap, *command):
-    result = heap.check(*command)
+# Each replaces libgcc's unwinder in a program that has it first in its search order.
+OTHER_UNWINDERS = {"libunwind": "libunwind.so.8", "llvm": "libunwind.so.1"}
+THROUGH_MANY_FRAMES = "an_exception_may_cross_many_frames_of_the_function"
+
+
+def check_probed(heap, *command, **keywords):
+    result = heap.check(*command, **keywords)
     if heap.name == "glibc":
         assert result["planted"] == 0
     elif heap.name == "site":
@@ -49,6 +54,15 @@ def test_leaving(heap, case):
 @pytest.mark.parametrize("case", UNWINDING.cases("unwinding.cpp"))
 def test_unwinding(heap, case):
     check_probed(heap, UNWINDING, case)
+
+
+@pytest.mark.parametrize("case", ["the_function_may_throw", THROUGH_MANY_FRAMES])
+@pytest.mark.parametrize("unwinder", OTHER_UNWINDERS)
+def test_exceptions_pass_a_probe_with_another_unwinder(heap, unwinder, case):
+    listing = run([need("ldconfig"), "-p"], preload=None).stdout
+    if f"\t{OTHER_UNWINDERS[unwinder]} " not in listing:
+        pytest.skip(f"{OTHER_UNWINDERS[unwinder]} is not installed")
+    check_probed(heap, UNWINDING, case, preload=[*heap.preload, OTHER_UNWINDERS[unwinder]])
 
 
 @pytest.mark.parametrize("case", PROBED.cases("frames.c"))
@@ -92,6 +106,10 @@ def test_a_new_site_fits_the_documented_budget_on_a_16k_coroutine_stack(heap):
     manual = (ROOT / "docs" / "compatibility.md").read_text()
     budget = int(re.search(r"at most (\d+) KiB of the caller's stack", manual)[1]) * KIB
     assert check_probed(heap, PROBED, "use_a_16k_coroutine_stack")["stack_bytes"] <= budget
+
+
+def test_a_program_with_its_own_use_of_libunwind_sees_through_a_probe(heap):
+    check_probed(heap, Program(__file__, "own_unwinder.c", "probed.c", flags=["-lunwind"]), "unwind")
 
 
 def test_gdb_shows_a_whole_backtrace_through_a_probe():

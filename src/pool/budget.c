@@ -5,15 +5,30 @@
 #include "os/process.h"
 #include "space/space.h"
 
-static size_t budget;
+/* The least growth between two looks at the process's limits. */
+#define REVIEW_STEP (2 * MIB)
+
+static _Atomic size_t budget;
+static _Atomic size_t review_at;
 static _Atomic size_t charged;
 static _Atomic bool spent;
 
 void budget_start(void)
 {
-    budget = min_size(space.capacity, process_address_limit()) / 2;
     if (options.address_budget)
-        budget = min_size(options.address_budget, space.capacity / 8 * 7);
+        STORE(budget, min_size(options.address_budget, space.capacity / 8 * 7));
+    else
+        STORE(budget, min_size(space.capacity, process_address_limit()) / 2);
+}
+
+/* A program may lower its limits as it runs, and must still have addresses left to go on in. */
+static void budget_review(size_t size)
+{
+    size_t used = budget_used();
+    if (options.address_budget || used + size < LOAD(review_at))
+        return;
+    STORE(review_at, used + max_size(used / 8, REVIEW_STEP));
+    budget_start();
 }
 
 void budget_charge(size_t size)
@@ -28,13 +43,15 @@ size_t budget_used(void)
 
 bool budget_has_room(size_t size)
 {
-    return size <= budget - min_size(budget, budget_used());
+    size_t limit = LOAD(budget);
+    return size <= limit - min_size(limit, budget_used());
 }
 
 enum budget_verdict budget_check(size_t size)
 {
     if (LOAD(spent))
         return BUDGET_SPENT;
+    budget_review(size);
     if (budget_has_room(size))
         return BUDGET_OPEN;
     /* A request that fails anyway must not end the policy. */

@@ -37,3 +37,9 @@ def test_malloc_info_writes_versioned_xml(heap):
     assert (result.returncode, result.stderr) == (0, "")
     root = ElementTree.fromstring(result.stdout)
     assert root.tag == "malloc" and root.get("version") and len(root) > 0
+
+
+def test_new_keeps_callers_apart_in_an_executable_that_takes_the_address_of_free(cling):
+    # Such a one has its own address for free, and so looks as if it had replaced it.
+    program = Program(__file__, "callers.cpp", flags=["-fno-pie", "-no-pie"])
+    assert not any(cling.check(program, "count_overlaps_between_callers").values())

@@ -68,7 +68,7 @@ def test_every_function_in_the_header_is_exported():
     assert "cling_version" in declared and declared <= symbols(LIBRARY)
 
 
-def test_no_allocation_function_of_this_systems_glibc_is_missing():
+def test_no_allocation_function_of_this_systems_libc_is_missing():
     family = r"(__libc_)?((m|c|re|v|pv|aligned_)alloc(array)?|(posix_)?memalign|c?free(_\w*sized)?"
     family += r"|mall(opt|info2?)|malloc_(trim|stats|info|usable_size))"
     theirs = {name for name in system_library("libc.so.6") if re.fullmatch(family, name)}

@@ -182,7 +182,7 @@ def test_hot_percent_sets_how_much_empty_memory_stays_resident():
     case = "resident_after_partial_free"
     resident = {
         percent: SITE.check(CONTRACT, case, options=f"hot_percent={percent}")["resident"]
-        for percent in (0, 25, 100)
+        for percent in (0, 10, 200)
     }
-    assert resident[0] + 8 * MIB < resident[25] < resident[100] - 8 * MIB
-    assert resident[0] < (64 + 8 + 10) * MIB
+    assert resident[0] + 8 * MIB < resident[10] < resident[200] - 8 * MIB
+    assert resident[0] < (32 + 8) * MIB

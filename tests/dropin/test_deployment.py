@@ -47,6 +47,13 @@ def test_a_deepbind_plugin_works_once_it_is_linked_with_the_library(cling, case)
     cling.check(DROPIN, case, LINKED_PLUGIN)
 
 
+def test_a_plugin_may_bring_the_library_into_a_host_on_glibc_and_be_unloaded(cling):
+    case = "unload_a_plugin_then_end_the_thread_and_fork"
+    result = cling.run(DROPIN, case, LINKED_PLUGIN, preload=None, options="stats=1")
+    assert result.returncode == 0
+    assert statistics(result.stderr)["requests"] == 1000
+
+
 @pytest.mark.parametrize("linker", ["bfd", "gold"])
 @pytest.mark.parametrize("order", ["first", "last"])
 def test_the_documented_flags_survive_as_needed_where_only_a_library_allocates(linker, order):

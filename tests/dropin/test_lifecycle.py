@@ -67,6 +67,14 @@ def test_the_heap_outlasts_exit_while_threads_allocate(heap):
     assert heap.check(DROPIN, "exit_while_threads_allocate")["flushed"] == 1
 
 
+def test_allocation_is_no_cancellation_point(heap):
+    heap.check(DROPIN, "allocate_while_cancelled")
+
+
+def test_heap_memory_may_be_protected_and_used_as_a_stack(heap):
+    heap.check(DROPIN, "use_heap_memory_as_a_guarded_stack")
+
+
 def test_fork_beside_allocating_threads_does_not_deadlock(heap):
     heap.check(DROPIN, "fork_beside_allocating_threads")
 

@@ -7,11 +7,15 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from dropin.binaries import DROPIN
+from dropin.binaries import BUDGET_NOTICE, DROPIN
 from harness import LIBRARY, ROOT, need, run
 from support.cases import GLIBC, MIB, SITE, figures
 
 LIMIT = 96 * MIB
+NEVER_REUSE = ("once", "trap")
+
+# What was one-time memory is lost: a context's first objects, or all up to the address budget.
+RECOVERED = {"glibc": 0.95, "site": 0.95, "context": 0.8, "once": 0.3, "trap": 0.3}
 each_size = pytest.mark.parametrize("size", [4000, 300_000])
 each_limit = pytest.mark.parametrize("resource", ["as", "data"])
 
@@ -43,24 +47,25 @@ def trace(heap, tmp_path, *command):
     return re.findall(r"^(\w+)\((.*)", log.read_text(), re.MULTILINE)
 
 
-def check_exhaustion(heap, result):
-    assert LIMIT // 2 < result["first"] < LIMIT
-    if heap.name not in ("once", "trap"):
-        assert result["second"] > 0.95 * result["first"]
+def check_exhaustion(heap, *command):
+    result = heap.run(*command)
+    assert (result.returncode, result.stderr) == (0, BUDGET_NOTICE * (heap.name in NEVER_REUSE))
+    first, second = figures(result)["first"], figures(result)["second"]
+    assert LIMIT // 2 < first < LIMIT
+    assert second > RECOVERED[heap.name] * first
 
 
 @each_size
 @each_limit
 def test_a_limit_set_before_start_gives_enomem_and_then_the_same_site_works(heap, resource, size):
     command = [need("prlimit"), f"--{resource}={LIMIT}", DROPIN, "exhaust_twice", size]
-    check_exhaustion(heap, heap.check(*command))
+    check_exhaustion(heap, *command)
 
 
 @each_size
 @each_limit
 def test_a_limit_set_inside_main_gives_enomem_and_then_the_same_site_works(heap, resource, size):
-    result = heap.check(DROPIN, "set_a_limit_then_exhaust_twice", size, resource, LIMIT)
-    check_exhaustion(heap, result)
+    check_exhaustion(heap, DROPIN, "set_a_limit_then_exhaust_twice", size, resource, LIMIT)
 
 
 def test_the_published_system_calls_suffice_under_a_seccomp_filter(cling):
@@ -107,7 +112,7 @@ def test_a_buffer_allocated_and_freed_in_a_loop_costs_no_system_calls(heap, tmp_
 def test_mlockall_brings_no_huge_charge_and_calloc_is_still_zero(heap):
     result = heap.check(DROPIN, "lock_all_memory")
     assert result["charge"] < 24 * MIB
-    if heap.name not in ("once", "trap"):
+    if heap.name not in NEVER_REUSE:
         assert result["peak"] < 48 * MIB
 
 

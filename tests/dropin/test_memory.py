@@ -5,7 +5,7 @@ import re
 import pytest
 from dropin.binaries import DROPIN
 from harness import need
-from support.cases import GIB, KIB, MIB
+from support.cases import GIB, KIB, MIB, Heap
 
 counts_rss = pytest.mark.except_policy("trap", reason="RSS counts a page once for each object")
 
@@ -96,10 +96,14 @@ def instructions(heap, *arguments):
     return int(re.search(r"I +refs: +([\d,]+)", result.stderr)[1].replace(",", ""))
 
 
-@pytest.mark.except_policy("trap", reason="valgrind does not let mremap map pages a second time")
+# Not policy=trap: valgrind does not let mremap map pages a second time.
+@pytest.mark.parametrize(
+    "name", ["site", *(pytest.param(name, marks=pytest.mark.full) for name in ("context", "once"))]
+)
 @pytest.mark.parametrize(
     ("case", "unit"),
     [("scale_objects", 1), ("scale_sites", 1), ("scale_threads", 1), ("grow_a_buffer", 2 * MIB)],
 )
-def test_instructions_grow_linearly(cling, case, unit):
-    assert instructions(cling, case, 10 * unit) < 12 * instructions(cling, case, unit)
+def test_instructions_grow_linearly(name, case, unit):
+    heap = Heap(name)
+    assert instructions(heap, case, 10 * unit) < 12 * instructions(heap, case, unit)

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from dropin.binaries import DROPIN
+from dropin.binaries import BUDGET_NOTICE, DROPIN
 from dropin.test_memory import check_flat
 from harness import statistics
 from support.cases import GIB, KIB, MIB, SITE, TIB, Heap, figures
@@ -60,8 +60,7 @@ def test_once_continues_as_site_in_fresh_addresses_past_its_budget_and_says_so_o
     assert result["served"] == count
     assert BUDGET // 2 < result["never_reused"] * size < 1.1 * BUDGET
     assert result["crossings"] == 0
-    assert stderr.startswith("cling: ") and stderr.count("\n") == 1
-    assert "address_budget" in stderr and "site" in stderr
+    assert stderr == BUDGET_NOTICE
 
 
 @each_size
@@ -77,21 +76,16 @@ def context_statistics(*arguments, options=""):
     return statistics(result.stderr)
 
 
-def check_no_growth(few, many):
-    assert 0 < many["pools"] <= few["pools"] + 8
-    assert many["metadata_bytes"] <= few["metadata_bytes"] + MIB
-
-
 def test_context_keeps_pools_and_metadata_bounded_under_recursion_and_deep_stacks():
-    check_no_growth(
-        context_statistics("recurse", 12, 100), context_statistics("recurse", 17, 10_000)
-    )
+    few, many = context_statistics("recurse", 12, 100), context_statistics("recurse", 17, 10_000)
+    assert 0 < many["pools"] <= few["pools"] + 8
+    assert many["metadata_bytes"] <= few["metadata_bytes"] + 64 * KIB
 
 
-def test_context_keeps_pools_and_metadata_bounded_under_thread_churn():
-    check_no_growth(
-        context_statistics("short_threads", 300), context_statistics("short_threads", 3000)
-    )
+def test_context_retires_the_pools_of_ended_threads():
+    few, many = (context_statistics("short_threads", count) for count in (300, 3000))
+    assert many["pools"] > few["pools"] + 2700
+    assert many["metadata_bytes"] <= few["metadata_bytes"] + 64 * KIB
 
 
 def test_site_limit_bounds_contexts_that_multiply_with_depth():

@@ -18,8 +18,9 @@ static size_t count_overlaps(void (*first)(void **), void (*second)(void **))
     size_t overlaps = 0;
     for (void *&object : dead)
         first(&object);
+    void (*volatile release)(void *) = std::free;
     for (void *object : dead)
-        std::free(object);
+        release(object);
     for (size_t i = 0; i < COUNT(dead); i++) {
         void *object;
         second(&object);

@@ -90,16 +90,15 @@ CASE(contents_after_free)
     report("intact", intact);
 }
 
-// How much memory stays resident when 32 MiB are freed beside 64 MiB that live on.
+// How much memory stays resident when 64 MiB are freed beside 32 MiB that live on.
 CASE(resident_after_partial_free)
 {
     static void *objects[96 * KIB];
     for (size_t i = 0; i < COUNT(objects); i++)
         objects[i] = memset(allocate_at(i % 3, KIB), 1, KIB);
-    for (size_t i = 0; i < COUNT(objects); i += 3)
-        free(objects[i]);
-    for (size_t i = 0; i < 8 * KIB; i++)
-        memset(allocate_at(3, KIB), 1, KIB);
+    for (size_t i = 0; i < COUNT(objects); i++)
+        if (i % 3)
+            free(objects[i]);
     report("resident", status_field("VmRSS:"));
 }
 

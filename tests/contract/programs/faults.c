@@ -13,11 +13,13 @@
 
 static char *victim;
 
-OPAQUE static void make_object(char **object)
+// Clears the result registers, where a pointer left behind would make this pass for a wrapper.
+OPAQUE static __int128 make_object(char **object)
 {
     *object = malloc(case_number(0));
     CHECK(*object);
     **object = 1;
+    return 0;
 }
 
 static void blame(void *address)

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -176,5 +177,41 @@ CASE(contend_with_a_real_time_thread)
     for (int i = 0; i < 300; i++) {
         usleep(100);
         take_every_lock();
+    }
+}
+
+static void *allocate_with_cancellation_pending(void *finished)
+{
+    CHECK(pthread_cancel(pthread_self()) == 0);
+    allocate_a_mixture(NULL);
+    malloc_trim(0);
+    *(bool *)finished = true;
+    pthread_testcancel();
+    return NULL;
+}
+
+CASE(allocate_while_cancelled)
+{
+    bool finished = false;
+    run_in_thread(allocate_with_cancellation_pending, &finished);
+    CHECK(finished);
+}
+
+// As coroutine libraries do: a stack from the heap, with a guard page of the program's making.
+CASE(use_heap_memory_as_a_guarded_stack)
+{
+    size_t page = (size_t)getpagesize();
+    for (size_t round = 0; round < 20; round++) {
+        size_t size = round % 2 ? 256 * KIB : 28 * KIB;
+        char *stack = valloc(page + size);
+        CHECK(stack && mprotect(stack, page, PROT_NONE) == 0);
+        pthread_t thread;
+        pthread_attr_t attributes;
+        CHECK(pthread_attr_init(&attributes) == 0);
+        CHECK(pthread_attr_setstack(&attributes, stack + page, size) == 0);
+        CHECK(pthread_create(&thread, &attributes, allocate_a_mixture, NULL) == 0);
+        CHECK(pthread_join(thread, NULL) == 0);
+        CHECK(mprotect(stack, page, PROT_READ | PROT_WRITE) == 0);
+        free(memset(stack, 1, page + size));
     }
 }

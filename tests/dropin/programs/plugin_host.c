@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static void *plugin_function(const char *name, int flags)
 {
@@ -31,4 +32,28 @@ CASE(fail_new_in_a_plugin)
     int (*fail_new)(void) = plugin_function("plugin_fail_new", RTLD_LOCAL);
     bool (*fail_nothrow_new)(void) = plugin_function("plugin_fail_nothrow_new", RTLD_LOCAL);
     CHECK(fail_new() == 3 && fail_nothrow_new());
+}
+
+static void *use_plugin_then_unload(void *unused)
+{
+    void *plugin = dlopen(case_argument(0), RTLD_NOW | RTLD_DEEPBIND);
+    CHECK(plugin);
+    void (*allocate)(void **) = dlsym(plugin, "plugin_allocate");
+    void (*release)(void *) = dlsym(plugin, "plugin_free");
+    for (int i = 0; i < 1000; i++) {
+        void *object;
+        allocate(&object);
+        release(object);
+    }
+    CHECK(dlclose(plugin) == 0);
+    return unused;
+}
+
+CASE(unload_a_plugin_then_end_the_thread_and_fork)
+{
+    run_in_thread(use_plugin_then_unload, NULL);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(EXIT_SUCCESS);
+    wait_for_success(child);
 }

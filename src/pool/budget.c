@@ -25,7 +25,7 @@ void budget_start(void)
 static void budget_review(size_t size)
 {
     size_t used = budget_used();
-    if (options.address_budget || used + size < LOAD(review_at))
+    if (options.address_budget || (used + size < LOAD(review_at) && budget_has_room(size)))
         return;
     STORE(review_at, used + max_size(used / 8, REVIEW_STEP));
     budget_start();

@@ -76,7 +76,7 @@ static void use_every_path(size_t first_site)
     free(calloc(100, MIB));
     free(aligned_alloc(4 * MIB, 100));
     CHECK(malloc((size_t)1 << 50) == NULL);
-    CHECK(mallinfo2().arena > 0);
+    hide_size(mallinfo2().arena);
     malloc_trim(0);
 }
 

@@ -41,13 +41,19 @@ void *entry_allocate_aligned(size_t size, size_t alignment, const struct frame *
     return entry_serve(&request);
 }
 
-void *entry_resize(void *pointer, size_t size, const struct frame *frame)
+static NOINLINE void *resize_slowly(void *pointer, size_t size, const struct frame *frame)
 {
     library_ensure_started();
     void *object = dispatch_reallocate(pointer, size, frame);
     if (UNLIKELY(!object) && size)
         errno = ENOMEM;
     return object;
+}
+
+void *entry_resize(void *pointer, size_t size, const struct frame *frame)
+{
+    void *object = fast_resize(pointer, size);
+    return LIKELY(object) ? object : resize_slowly(pointer, size, frame);
 }
 
 NOINLINE void entry_free_slowly(void *pointer)

@@ -53,7 +53,7 @@ void modules_start(void)
 
 bool module_is_loader(uintptr_t address)
 {
-    return address - loader.start < loader.end - loader.start;
+    return module_contains(&loader, address);
 }
 
 void module_add_location(struct text *text, uintptr_t address)

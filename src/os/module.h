@@ -14,6 +14,11 @@ struct module {
 
 bool module_find(uintptr_t address, struct module *module);
 
+static inline bool module_contains(const struct module *module, uintptr_t address)
+{
+    return address - module->start < module->end - module->start;
+}
+
 const char *module_name(const struct module *module);
 
 /* Whether `address` lies in the dynamic loader. */

@@ -19,9 +19,6 @@
 /* No address space is this large, and sums of two such sizes cannot overflow. */
 #define REQUEST_MAX ((size_t)1 << 56)
 
-/* An object this small is not worth moving when it shrinks. */
-#define SHRINK_MIN 128
-
 struct policies policies;
 
 bool dispatch_start(void)
@@ -146,8 +143,7 @@ static bool resize_in_place(const struct object *object, size_t size)
     if (size > (is_range ? descriptor_size(object->head) : object->size))
         return false;
     /* An object that must stay one-time would use up addresses by shrinking and growing in turn. */
-    bool shrinks_much =
-        is_range ? size <= SMALL_MAX / 2 : size <= object->size / 2 && object->size > SHRINK_MIN;
+    bool shrinks_much = is_range ? size <= SMALL_MAX / 2 : !slot_suits(object->size, size);
     if (shrinks_much && site_is_complete(site_numbered(object_site(object))))
         return false;
     if (is_range)

@@ -38,7 +38,7 @@ static void *issue(struct descriptor *range, size_t size)
 
 void *range_allocate(struct pool *pool, size_t size, size_t alignment, bool zero)
 {
-    struct descriptor *range = reserve_take(pool, alignment);
+    struct descriptor *range = reserve_take(pool, size, alignment);
     if (!range)
         return NULL;
     /* A cold range is not known to be zero: its purge may have failed, or a stale pointer may have

@@ -14,17 +14,33 @@
 /* Purging goes this far below the limit, so that it works in batches. */
 #define TRIM_SLACK (128 * KIB)
 
+/* The queue's clock ticks whenever a run is taken. A run that empties and is wanted again within
+ * this many ticks should not have been purged. */
+#define RECENT_TICKS 128
+
+/* What such mistakes have added to the allowance fades by this share at each tick. */
+#define FADE_SHARE 1024
+
 static struct lock lock;
 static struct list queue; /* oldest first */
 static _Atomic size_t hot_bytes;
 static size_t used_bytes, peak_bytes;
+static size_t regretted_bytes;
+static uint32_t ticks;
+
+static size_t allowance(void)
+{
+    return min_size(ALLOWANCE_MIN + regretted_bytes + peak_bytes - used_bytes, ALLOWANCE_MAX);
+}
 
 static size_t hot_limit(void)
 {
-    if (options.hot_percent == 0)
-        return 0;
-    size_t allowance = min_size(ALLOWANCE_MIN + peak_bytes - used_bytes, ALLOWANCE_MAX);
-    return used_bytes / 100 * options.hot_percent + allowance;
+    return options.hot_percent ? used_bytes / 100 * options.hot_percent + allowance() : 0;
+}
+
+static struct descriptor *oldest(void)
+{
+    return CONTAINER_OF(queue.first, struct descriptor, hot_link);
 }
 
 static void hot_remove(struct descriptor *run)
@@ -68,7 +84,7 @@ static NOINLINE void purge_oldest(size_t keep)
     struct purge_batch batch = {0};
     struct list victims = {0};
     while (queue.first && LOAD(hot_bytes) > keep && !purge_batch_is_full(&batch)) {
-        struct descriptor *run = CONTAINER_OF(queue.first, struct descriptor, hot_link);
+        struct descriptor *run = oldest();
         hot_remove(run);
         list_prepend(&victims, &run->link);
         purge_batch_add(&batch, descriptor_start(run), descriptor_size(run));
@@ -115,21 +131,47 @@ static struct descriptor *carve_for(struct pool *pool, size_t alignment)
     return run;
 }
 
-struct descriptor *reserve_take(struct pool *pool, size_t alignment)
+/* Counts a run as in use, of which `bytes` are expected to be touched. */
+static void run_use(struct descriptor *run, size_t bytes)
+{
+    bytes = max_size(align_up(bytes, SMALL_PAGE), LOAD(run->dirty));
+    run->pages_used = (uint32_t)min_size(bytes / SMALL_PAGE, UINT32_MAX);
+    used_bytes += run->pages_used * SMALL_PAGE;
+    peak_bytes = max_size(peak_bytes, used_bytes);
+    regretted_bytes -= regretted_bytes / FADE_SHARE;
+    ticks++;
+}
+
+/* Before fresh pages are touched. Runs that have waited long are unlikely to be wanted soon, so
+ * they do not get to raise the peak. */
+static void make_way(size_t bytes)
+{
+    size_t limit = hot_limit();
+    keep_within(limit - min_size(limit, bytes));
+    while (LOAD(hot_bytes) > allowance() &&
+           ticks - oldest()->emptied_at > RECENT_TICKS * options.hot_percent / 10)
+        purge_oldest(LOAD(hot_bytes) - TRIM_SLACK);
+}
+
+struct descriptor *reserve_take(struct pool *pool, size_t size, size_t alignment)
 {
     lock_acquire(&lock);
     struct descriptor *run = find_aligned(&pool->hot, alignment);
-    if (run)
+    if (run) {
         hot_remove(run);
-    else if ((run = find_aligned(&pool->cold, alignment)))
+    } else if ((run = find_aligned(&pool->cold, alignment))) {
         list_remove(&pool->cold, &run->link);
-    else
+        if (ticks - run->emptied_at < RECENT_TICKS)
+            regretted_bytes = min_size(regretted_bytes + size, ALLOWANCE_MAX);
+    } else {
         run = carve_for(pool, alignment);
+    }
     if (run) {
         STORE(run->site, pool->site);
-        used_bytes += descriptor_size(run);
-        peak_bytes = max_size(peak_bytes, used_bytes);
-        keep_within(hot_limit());
+        /* Most pools never get far into their first bucket, and fill any further ones. */
+        run_use(run, pool->bucket_blocks && pool->runs > 1 ? descriptor_size(run) : size);
+        if (LOAD(run->dirty) == 0)
+            make_way(0);
     }
     lock_release(&lock);
     return run;
@@ -138,7 +180,9 @@ struct descriptor *reserve_take(struct pool *pool, size_t alignment)
 void reserve_put(struct descriptor *run)
 {
     lock_acquire(&lock);
-    used_bytes -= descriptor_size(run);
+    used_bytes -= run->pages_used * SMALL_PAGE;
+    /* A run that was purged on purpose is no cause for regret. */
+    run->emptied_at = LOAD(run->dirty) ? ticks : ticks - RECENT_TICKS;
     run_file(run);
     keep_within(hot_limit());
     lock_release(&lock);
@@ -147,8 +191,7 @@ void reserve_put(struct descriptor *run)
 void reserve_make_way(size_t bytes)
 {
     lock_acquire(&lock);
-    size_t limit = hot_limit();
-    keep_within(limit - min_size(limit, bytes));
+    make_way(bytes);
     lock_release(&lock);
 }
 

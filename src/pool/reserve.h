@@ -1,15 +1,16 @@
 /* Empty runs: each pool's lists of them, and the one hot queue that delays their purging.
  *
  * An empty run is hot at first, and reusing it costs nothing. The queue may hold hot_percent of the
- * memory in use, and more while the program is below its peak, since that raises no peak. Beyond
+ * memory in use, and more while the program is below its peak, since that raises no peak, or has
+ * lately had to fault purged runs back in. Beyond
  * that its oldest runs are purged, and only then listed as cold. */
 #pragma once
 
 #include "pool/pool.h"
 
-/* Returns an empty run of the pool: hot, else cold, else fresh with KIND_NONE. NULL if there is no
- * memory. */
-struct descriptor *reserve_take(struct pool *pool, size_t alignment);
+/* Returns an empty run of the pool, for an object of `size`: hot, else cold, else fresh with
+ * KIND_NONE. NULL if there is no memory. */
+struct descriptor *reserve_take(struct pool *pool, size_t size, size_t alignment);
 
 /* Takes back a run that is empty, with `dirty` up to date. */
 void reserve_put(struct descriptor *run);

@@ -42,7 +42,7 @@ static struct descriptor *claim_non_full(struct pool *pool, uint32_t owner)
 
 static struct descriptor *take_empty(struct pool *pool)
 {
-    struct descriptor *bucket = reserve_take(pool, BLOCK_SIZE);
+    struct descriptor *bucket = reserve_take(pool, pool->slot_size, BLOCK_SIZE);
     if (bucket && descriptor_kind(bucket) == KIND_NONE) {
         bucket_format(bucket, pool->slot_size);
         PUBLISH(bucket->kind, KIND_BUCKET);

@@ -45,6 +45,7 @@ struct step {
     unw_word_t ip;
     unw_word_t first_load;
     bool is_at_call;
+    struct module module; /* that was last read from */
 };
 
 static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *procedure,
@@ -87,13 +88,12 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 {
     (void)space;
     struct step *step = argument;
-    struct module module;
     if (write)
         return -UNW_EINVAL;
     if (address >= MARK_SP - FRAME_MAX) {
         step->first_load = step->first_load ? step->first_load : address;
         *value = address + MARK_LOADED;
-    } else if (module_find(address, &module)) {
+    } else if (module_contains(&step->module, address) || module_find(address, &step->module)) {
         memcpy(value, (const void *)address, sizeof *value);
     } else {
         return -UNW_EINVAL;

@@ -3,7 +3,6 @@
 #include "os/module.h"
 #include "os/options.h"
 #include "site/trial.h"
-#include "space/registry.h"
 
 #include <cling_compiler.h>
 
@@ -12,19 +11,14 @@
 #define GUESSES_MAX 2
 
 struct table site_table = TABLE_EMPTY;
+struct registry site_registry;
 
-static struct registry sites;
 static unsigned callers_wanted;
 static _Atomic size_t overflows;
 
-struct site *site_numbered(uint32_t number)
-{
-    return registry_at(&sites, number, sizeof(struct site));
-}
-
 uint32_t sites_count(void)
 {
-    return ACQUIRE(sites.count);
+    return ACQUIRE(site_registry.count);
 }
 
 size_t sites_overflows(void)
@@ -39,9 +33,9 @@ void sites_set_context_depth(unsigned callers)
 
 bool sites_start(void)
 {
-    while (LOAD(sites.count) < SITES_BUILT_IN) {
-        uint32_t number = LOAD(sites.count);
-        struct site *site = registry_add(&sites, sizeof *site);
+    while (LOAD(site_registry.count) < SITES_BUILT_IN) {
+        uint32_t number = LOAD(site_registry.count);
+        struct site *site = registry_add(&site_registry, sizeof *site);
         if (!site)
             return false;
         site->number = number;
@@ -79,8 +73,8 @@ static void site_inherit(struct site *site, struct site *parent, struct rule rul
 static struct site *site_add(struct site *parent, struct rule rule, uintptr_t address,
                              struct call *call)
 {
-    uint32_t number = LOAD(sites.count);
-    struct site *site = registry_add(&sites, sizeof *site);
+    uint32_t number = LOAD(site_registry.count);
+    struct site *site = registry_add(&site_registry, sizeof *site);
     if (!site)
         return NULL;
     site->number = number;
@@ -108,7 +102,7 @@ static struct site *site_find(const struct site *parent, uintptr_t address)
 
 static bool may_add(void)
 {
-    return LOAD(sites.count) - SITES_BUILT_IN < options.site_limit;
+    return LOAD(site_registry.count) - SITES_BUILT_IN < options.site_limit;
 }
 
 static NOINLINE struct site *site_find_or_add(struct site *parent, struct rule rule,

@@ -9,6 +9,7 @@
 #include "pool/pool.h"
 #include "site/cursor.h"
 #include "site/table.h"
+#include "space/registry.h"
 
 /* A key is a node's number above a step. Where a path ends the step is zero, which leaves room to
  * add a size class. Otherwise, in words:
@@ -68,6 +69,7 @@ struct site {
 };
 
 extern HIDDEN struct table site_table;
+extern HIDDEN struct registry site_registry;
 
 static inline uint32_t site_key_of(uint32_t number, uint32_t step)
 {
@@ -81,16 +83,16 @@ static inline uint32_t site_key_of(uint32_t number, uint32_t step)
 ALWAYS_INLINE uint32_t site_lookup(uint32_t key, const struct frame *frame)
 {
     struct table_view view = table_view(&site_table);
-    const uintptr_t *sp = (const uintptr_t *)(frame + 1);
+    const uintptr_t *slot = &frame->return_address;
     for (;;) {
-        key = table_lookup(view, sp[-1], key);
+        key = table_lookup(view, *slot, key);
         size_t step = key & STEP_SLOW;
-        if (step == 0)
+        if (LIKELY(step - 1 < STEP_FP - 1))
+            slot += step;
+        else if (LIKELY(step == 0))
             return key;
-        if (LIKELY(step < STEP_FP))
-            sp += step;
         else if (step != STEP_SLOW)
-            sp = (const uintptr_t *)((const struct frame *)*(sp - (step - STEP_FP)) + 1);
+            slot = &((const struct frame *)*(slot + 1 - (step - STEP_FP)))->return_address;
         else
             return 0;
     }
@@ -102,7 +104,11 @@ bool sites_start(void);
 /* Makes paths go on for this many callers past each site. Call before any is resolved. */
 void sites_set_context_depth(unsigned callers);
 
-struct site *site_numbered(uint32_t number);
+static inline struct site *site_numbered(uint32_t number)
+{
+    return registry_at(&site_registry, number, sizeof(struct site));
+}
+
 uint32_t sites_count(void);
 
 /* Requests that got SITE_OVERFLOW. */

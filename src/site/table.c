@@ -18,8 +18,10 @@ static struct table_entry *entry_for(struct table_view view, uintptr_t address, 
     if (!view.mask)
         return NULL;
     struct table_entry *entry = (struct table_entry *)table_home(view, address, parent);
-    while (LOAD(entry->parent) &&
-           (LOAD(entry->parent) != parent || LOAD(entry->address) != address))
+    if (!LOAD(entry->parent) || table_entry_is(entry, address, parent))
+        return entry;
+    entry = (struct table_entry *)table_refuge(view, address, parent);
+    while (LOAD(entry->parent) && !table_entry_is(entry, address, parent))
         entry++;
     size_t index = (size_t)(entry - (const struct table_entry *)view.entries);
     return index + 1 < capacity_of(view) + TABLE_SPARE ? entry : NULL;

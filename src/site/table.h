@@ -40,22 +40,37 @@ ALWAYS_INLINE struct table_view table_view(const struct table *table)
     return (struct table_view){mask, ACQUIRE(table->entries)};
 }
 
+/* A key's first place. Each wrapper on a path waits for this sum, so it is as cheap as can be. */
 ALWAYS_INLINE const struct table_entry *table_home(struct table_view view, uintptr_t address,
                                                    uint32_t parent)
 {
+    return (const struct table_entry *)(view.entries + ((address * 8 + parent) & view.mask));
+}
+
+/* If that is taken, a search starts here. Regular addresses, which share homes, scatter. */
+ALWAYS_INLINE const struct table_entry *table_refuge(struct table_view view, uintptr_t address,
+                                                     uint32_t parent)
+{
     return (const struct table_entry *)(view.entries + (hash_word(address + parent) & view.mask));
+}
+
+ALWAYS_INLINE bool table_entry_is(const struct table_entry *entry, uintptr_t address,
+                                  uint32_t parent)
+{
+    return LIKELY(ACQUIRE(entry->parent) == parent) && LIKELY(LOAD(entry->address) == address);
 }
 
 /* The value, or zero. `parent` is not zero. */
 ALWAYS_INLINE uint32_t table_lookup(struct table_view view, uintptr_t address, uint32_t parent)
 {
-    for (const struct table_entry *entry = table_home(view, address, parent);; entry++) {
-        uint32_t found = ACQUIRE(entry->parent);
-        if (LIKELY(found == parent && LOAD(entry->address) == address))
-            return ACQUIRE(entry->value);
-        if (found == 0)
+    const struct table_entry *entry = table_home(view, address, parent);
+    if (table_entry_is(entry, address, parent))
+        return ACQUIRE(entry->value);
+    for (entry = table_refuge(view, address, parent); !table_entry_is(entry, address, parent);
+         entry++)
+        if (LOAD(entry->parent) == 0)
             return 0;
-    }
+    return ACQUIRE(entry->value);
 }
 
 /* Adds a key or changes its value; zero forgets the key. Only adding can fail. */

@@ -51,6 +51,8 @@ struct descriptor {
     /* Under the lock of whoever lists the run. */
     struct link link;     /* in a heap's or a pool's list */
     struct link hot_link; /* in the hot queue */
+    uint32_t emptied_at;  /* by the hot queue's clock */
+    uint32_t pages_used;  /* what the hot queue counts for it while it is in use */
 
     _Atomic size_t dirty; /* bytes from the start that may be resident */
     union {

@@ -11,7 +11,7 @@
 
 /* The growth between two sweeps: at least this, and enough to pay for looking at each bin. */
 #define SWEEP_BYTES (256 * KIB)
-#define SWEEP_BYTES_PER_BIN 256
+#define SWEEP_BYTES_PER_BIN 512
 
 /* A thread that has asked this much of a pool will fill its next bucket too. */
 #define DEMAND_POPULATE (DEMAND_BUSY + 4 * BLOCK_SIZE)

@@ -1,9 +1,11 @@
-/* The fast paths. They take no lock, make no atomic read-modify-write and call nothing. Their
+/* The fast paths. They take no lock and make no atomic read-modify-write. Their
  * instruction counts are kept under version control in bench/. */
 #pragma once
 
 #include "site/site.h"
 #include "thread/heap.h"
+
+#include <string.h>
 
 ALWAYS_INLINE struct bin *bin_find(const struct heap *heap, uint32_t key)
 {
@@ -86,26 +88,66 @@ ALWAYS_INLINE bool bucket_put(struct descriptor *bucket, size_t slot, uint64_t b
  * this, at any time: it checks again. */
 void heap_review(struct descriptor *bucket, uint32_t owner);
 
-/* Frees an object in the first block of a bucket that this thread owns. Returns false, having done
- * nothing, for any other pointer. */
-ALWAYS_INLINE bool fast_free(const void *pointer)
+/* Whether `pointer` is a live object in the first block of a bucket that this thread owns. */
+ALWAYS_INLINE bool fast_find(const void *pointer, struct descriptor **found, size_t *slot,
+                             uint64_t *bits)
 {
     if (UNLIKELY(!space_contains(pointer)))
         return false;
-    struct descriptor *bucket = descriptor_at(pointer);
-    uint32_t owner = this_thread.fast_owner;
-    if (UNLIKELY((uint32_t)LOAD(bucket->state) != owner))
+    struct descriptor *bucket = *found = descriptor_at(pointer);
+    if (UNLIKELY((uint32_t)LOAD(bucket->state) != this_thread.fast_owner))
         return false;
 
     /* The product's high half is the slot. Its low half is small only at the start of one. */
     uint64_t product = (uintptr_t)pointer % BLOCK_SIZE * bucket->reciprocal;
-    size_t slot = product >> 32;
-    if (UNLIKELY((uint32_t)product >= bucket->reciprocal || slot >= LOAD(bucket->bump)))
+    *slot = product >> 32;
+    if (UNLIKELY((uint32_t)product >= bucket->reciprocal || *slot >= LOAD(bucket->bump)))
         return false;
-    uint64_t bits = LOAD(bucket->free_slots[slot / WORD_BITS]);
-    if (UNLIKELY(bits & bitmap_mask(slot)))
+    *bits = LOAD(bucket->free_slots[*slot / WORD_BITS]);
+    return LIKELY(!(*bits & bitmap_mask(*slot)));
+}
+
+/* Frees what fast_find finds. Returns false, having done nothing, for any other pointer. */
+ALWAYS_INLINE bool fast_free(const void *pointer)
+{
+    struct descriptor *bucket;
+    size_t slot;
+    uint64_t bits;
+    if (!fast_find(pointer, &bucket, &slot, &bits))
         return false;
     if (UNLIKELY(bucket_put(bucket, slot, bits)))
-        heap_review(bucket, owner);
+        heap_review(bucket, this_thread.fast_owner);
     return true;
+}
+
+/* Whether a slot is still the right place for an object that realloc resizes. */
+static inline bool slot_suits(size_t slot_size, size_t size)
+{
+    return size <= slot_size && (size > slot_size / 2 || slot_size <= LINEAR_MAX);
+}
+
+/* Resizes what fast_find finds, within its site. Returns NULL, having done nothing, if that takes
+ * the slow path. */
+ALWAYS_INLINE void *fast_resize(void *pointer, size_t size)
+{
+    struct descriptor *bucket;
+    size_t slot;
+    uint64_t bits;
+    if (size >= this_thread.fast_limit || size == 0 || !fast_find(pointer, &bucket, &slot, &bits))
+        return NULL;
+    size_t old_size = bucket->slot_size;
+    if (slot_suits(old_size, size))
+        return pointer;
+
+    /* If the site has since been taken for a wrapper, its pools are not for new objects. */
+    uint32_t site = LOAD(bucket->site);
+    struct bin *bin = fast_bin(this_thread.heap, site_key_of(site, 0), size);
+    void *moved =
+        bin && site_is_complete(site_numbered(site)) ? fast_take(this_thread.heap, bin) : NULL;
+    if (!moved)
+        return NULL;
+    memcpy(moved, pointer, min_size(size, old_size));
+    if (UNLIKELY(bucket_put(bucket, slot, LOAD(bucket->free_slots[slot / WORD_BITS]))))
+        heap_review(bucket, this_thread.fast_owner);
+    return moved;
 }

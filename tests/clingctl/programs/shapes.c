@@ -150,8 +150,9 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*action)(void);
-    } actions[] = {{"wrappers", wrappers},    {"steady", steady},      {"sizes", sizes},
-                   {"grows", grows},          {"arena", arena},        {"threads", forks_beside_threads},
+    } actions[] = {{"wrappers", wrappers},    {"steady", steady},
+                   {"sizes", sizes},          {"grows", grows},
+                   {"arena", arena},          {"threads", forks_beside_threads},
                    {"nobody", become_nobody}, {"wait", wait_for_input}};
 
     for (int at = 1; at < count; at++) {

@@ -14,11 +14,18 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked 'full'")
 
 
+def _is_slow(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    name = parameters.get("policy", parameters.get("heap"))
+    slow_here = any(name in mark.args for mark in item.iter_markers("full_under"))
+    return slow_here or item.get_closest_marker("full") is not None
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--full"):
         return
-    slow = [item for item in items if item.get_closest_marker("full")]
-    items[:] = [item for item in items if not item.get_closest_marker("full")]
+    slow = [item for item in items if _is_slow(item)]
+    items[:] = [item for item in items if not _is_slow(item)]
     config.hook.pytest_deselected(items=slow)
 
 

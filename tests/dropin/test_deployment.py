@@ -110,7 +110,6 @@ def test_it_runs_on_an_emulated_first_generation_processor():
     assert result["served_by_cling"]
 
 
-@pytest.mark.except_policy("trap", reason="valgrind does not let mremap map pages a second time")
 def test_it_serves_a_program_under_valgrind(cling):
     result = cling.check(need("valgrind"), "-q", "--tool=none", DROPIN, "allocate_a_little")
     assert result["served_by_cling"]

@@ -12,6 +12,7 @@ from harness import LIBRARY, ROOT, need, run
 from support.cases import GLIBC, MIB, SITE, figures
 
 LIMIT = 96 * MIB
+CALL_IN_SOURCE = r"\bSYSTEM_CALL\(\s*(\w+)|\bSYS_(\w+)"
 NEVER_REUSE = ("once", "trap")
 
 # What was one-time memory is lost: a context's first objects, or all up to the address budget.
@@ -20,13 +21,17 @@ each_size = pytest.mark.parametrize("size", [4000, 300_000])
 each_limit = pytest.mark.parametrize("resource", ["as", "data"])
 
 
-def published_calls(policy):
-    """The system calls in the manual's table, whose last column says when each is made."""
+def table_of_calls():
+    """The manual's table, as pairs: when calls are made, and their names."""
     manual = (ROOT / "docs" / "compatibility.md").read_text()
     section = manual.split("\n## System calls\n")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| ([^|]+) \| (`[^|]+) \|", section, re.MULTILINE)
+    return [(when, re.findall(r"`(\w+)`", names)) for when, names in rows]
+
+
+def published_calls(policy):
     calls = {"start": set(), "running": set()}
-    for names, when in re.findall(r"^\| (`.*?) \|.*\| ([^|]*) \|$", section, re.MULTILINE):
-        names = re.findall(r"`(\w+)`", names)
+    for when, names in table_of_calls():
         if when == "Start-up":
             calls["start"].update(names)
         elif when == "Any time" or f"`policy={policy}`" in when:
@@ -76,6 +81,12 @@ def test_the_published_system_calls_suffice_under_a_seccomp_filter(cling):
     forbidden = str(figures(result).get("forbidden_call"))
     assert [name for name, number in call_numbers().items() if number == forbidden] == []
     cling.check(DROPIN, "work_under_a_seccomp_filter", numbers)
+
+
+def test_every_system_call_in_the_source_is_published():
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
+    made = {call or number for call, number in re.findall(CALL_IN_SOURCE, source)}
+    assert "mmap" in made and made <= {name for _, names in table_of_calls() for name in names}
 
 
 def test_the_seccomp_filter_stops_a_call_that_is_not_listed():

@@ -5,12 +5,13 @@ import re
 import pytest
 from dropin.binaries import DROPIN
 from harness import need
-from support.cases import GIB, KIB, MIB, Heap
+from support.cases import GIB, KIB, MIB
 
+slow_under_trap = pytest.mark.full_under("trap")
 counts_rss = pytest.mark.except_policy("trap", reason="RSS counts a page once for each object")
 
 
-@counts_rss
+@slow_under_trap
 @pytest.mark.parametrize("size", [1000, 100 * KIB])
 def test_rss_falls_when_500_mb_are_freed_and_further_with_malloc_trim(cling, size):
     result = cling.check(DROPIN, "free_500_mb", size)
@@ -55,7 +56,6 @@ def test_they_stay_flat_while_100_gb_of_smaller_objects_pass_through(cling):
     check_flat(cling.check(DROPIN, "pass_through_a_tiny_live_set", 100 * GIB, 256 * KIB))
 
 
-@counts_rss
 def test_sparse_pools_do_not_swell_into_huge_pages(cling):
     result = cling.check(DROPIN, "collapse_sparse_pools")
     assert result["after"] < result["before"] + 4 * MIB
@@ -66,13 +66,13 @@ def test_500_threads_with_an_object_from_each_of_200_sites_stay_under_64_mib(cli
     assert cling.check(DROPIN, "five_hundred_threads_over_two_hundred_sites")["peak"] < 64 * MIB
 
 
-@counts_rss
+@slow_under_trap
 def test_a_producer_and_a_consumer_stay_flat(cling):
     result = cling.check(DROPIN, "produce_and_consume")
     assert result["late"] < result["early"] + 4 * MIB
 
 
-@counts_rss
+@slow_under_trap
 def test_10000_short_threads_stay_flat(cling):
     result = cling.check(DROPIN, "short_threads", 10_000)
     assert result["late"] < result["early"] + 4 * MIB
@@ -96,14 +96,10 @@ def instructions(heap, *arguments):
     return int(re.search(r"I +refs: +([\d,]+)", result.stderr)[1].replace(",", ""))
 
 
-# Not policy=trap: valgrind does not let mremap map pages a second time.
-@pytest.mark.parametrize(
-    "name", ["site", *(pytest.param(name, marks=pytest.mark.full) for name in ("context", "once"))]
-)
+@pytest.mark.full_under("context", "once", "trap")
 @pytest.mark.parametrize(
     ("case", "unit"),
     [("scale_objects", 1), ("scale_sites", 1), ("scale_threads", 1), ("grow_a_buffer", 2 * MIB)],
 )
-def test_instructions_grow_linearly(name, case, unit):
-    heap = Heap(name)
-    assert instructions(heap, case, 10 * unit) < 12 * instructions(heap, case, unit)
+def test_instructions_grow_linearly(cling, case, unit):
+    assert instructions(cling, case, 10 * unit) < 12 * instructions(cling, case, unit)

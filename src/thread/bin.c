@@ -189,6 +189,21 @@ static bool bucket_is_empty(struct descriptor *bucket)
     return bitmap_count(bucket->free_slots, LOAD(bucket->bump)) == LOAD(bucket->bump);
 }
 
+/* A bin that keeps coming back pays a purge and a fault each time, so it is left alone for longer
+ * and longer. */
+static void bin_sweep(struct bin *bin)
+{
+    static const uint8_t respites[] = {8, 32, 128};
+    if (bin->respite > 0) {
+        bin->respite--;
+    } else if (bucket_is_empty(bin->bucket)) {
+        bin_release_current(bin);
+        bin->demand = DEMAND_BUSY;
+        bin->respite = bin->slot_size <= SMALL_PAGE ? respites[bin->sweeps] : 0;
+        bin->sweeps += bin->sweeps + 1U < COUNT_OF(respites);
+    }
+}
+
 void bins_note_growth(struct heap *heap, size_t bytes)
 {
     heap->fresh_bytes += bytes;
@@ -196,12 +211,9 @@ void bins_note_growth(struct heap *heap, size_t bytes)
         return;
     heap->fresh_bytes = 0;
     lock_acquire(&heap->lock);
-    for (struct bin *bin = bins_begin(heap); bin != bins_end(heap); bin++) {
-        if (bin_bucket(bin) && bucket_is_empty(bin->bucket)) {
-            bin_release_current(bin);
-            bin->demand = DEMAND_BUSY;
-        }
-    }
+    for (struct bin *bin = bins_begin(heap); bin != bins_end(heap); bin++)
+        if (bin_bucket(bin))
+            bin_sweep(bin);
     lock_release(&heap->lock);
 }
 
@@ -223,7 +235,7 @@ static bool bin_find_room(struct bin *bin, int32_t wanted)
         return false;
     uint32_t resident =
         (uint32_t)max_size(bucket_bytes_below(bucket, bump + 1), LOAD(bucket->dirty));
-    bin->bump_limit = (uint32_t)min_size(resident / bucket->slot_size, bucket->slots);
+    bin->bump_limit = (uint16_t)min_size(resident / bucket->slot_size, bucket->slots);
     return true;
 }
 

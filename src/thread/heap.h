@@ -22,7 +22,9 @@ struct bin {
     char *word_start;                  /* the first slot of that word */
     struct descriptor *bucket;         /* the current one, or a stand-in */
     char *start;                       /* of the current bucket, or NULL */
-    uint32_t bump_limit;               /* bump mode stops here to look for freed slots */
+    uint16_t bump_limit;               /* bump mode stops here to look for freed slots */
+    uint8_t sweeps;                    /* that have taken its bucket */
+    uint8_t respite;                   /* sweeps that will pass it by */
     uint32_t demand;                   /* bytes that the thread has asked of the pool */
     struct pool *pool;
     struct list non_full;

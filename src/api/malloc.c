@@ -84,10 +84,16 @@ EXPORT void *pvalloc(size_t size)
     return IN_FRAME(entry_allocate_aligned(size, page, THIS_FRAME));
 }
 
+static bool is_foreign(const void *pointer)
+{
+    struct object object;
+    return !space_contains(pointer) && object_find_custom(pointer, &object) == OBJECT_FOREIGN;
+}
+
 EXPORT size_t malloc_usable_size(void *pointer)
 {
     /* A program with its own malloc may still call this one, which cannot know. */
-    if (!pointer || (!space_contains(pointer) && malloc_is_replaced()))
+    if (!pointer || (malloc_is_replaced() && is_foreign(pointer)))
         return 0;
     library_ensure_started();
     return IN_FRAME(dispatch_usable_size(pointer, THIS_FRAME));

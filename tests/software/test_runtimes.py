@@ -62,8 +62,8 @@ def test_runtime_gives_the_same_output_with_read_only_classification(runtime):
     assert_same_as_on_glibc("site", runtime, options="probe=0")
 
 
-@pytest.mark.parametrize("runtime", [java, go])
-def test_runtime_still_handles_its_own_faults_under_sampling(runtime):
+@pytest.mark.parametrize("runtime", [java, node, go, ruby])
+def test_runtime_gives_the_same_output_under_sampling(runtime):
     assert_same_as_on_glibc("site", runtime, options="sample=20")
 
 

@@ -119,3 +119,19 @@ void trial_observe(struct call *call, const struct cursor *cursor, const void *o
     }
     lock_release(&sites_lock);
 }
+
+void trial_note_move(struct call *call, const void *from, const void *to, size_t size)
+{
+    if (ACQUIRE(call->verdict) != VERDICT_OPEN || LOAD(call->open_bytes) < WARM_BYTES)
+        return;
+    lock_acquire(&sites_lock);
+    take_result(call); /* a function that has returned did so with the old address */
+    struct trial *trial = call->trial;
+    for (unsigned i = 0; trial && i < trial->repeats; i++) {
+        if (trial->objects[i].start == (uintptr_t)from) {
+            trial->objects[i].start = (uintptr_t)to;
+            trial->objects[i].size = size;
+        }
+    }
+    lock_release(&sites_lock);
+}

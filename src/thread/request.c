@@ -61,6 +61,10 @@ void request_finish(const struct request *request, const void *object)
     if (request->cursor.sp && site->call && LOAD(site->role) == ROLE_OPEN &&
         request->cursor.address == site->call->address)
         trial_observe(site->call, &request->cursor, object, request->size);
+    /* A large object's site may lie beyond the call that is on trial. */
+    for (; request->moving && site && site->call; site = site->parent)
+        if (LOAD(site->role) == ROLE_OPEN)
+            trial_note_move(site->call, request->moving->start, object, request->size);
 }
 
 /* Of a thread's own pool, which is known only to its bin. */

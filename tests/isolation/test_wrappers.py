@@ -12,6 +12,7 @@ SEPARATED = [
     *["cold_part", "variadic", "function_pointer", "out_parameter"],
     *["pair_first", "pair_second", "low_tag", "high_tag"],
     *["realloc_of_null", "all_in_one", "grown", "grown_from_xmalloc", "grown_from_null", "shrunk"],
+    *["grown_before_return", "trimmed_before_return"],
     *["strdup", "strndup", "xstrdup", "wcsdup", "reallocarray"],
     *[*NEW_FORMS, "std_allocator", "virtual_allocator", "class_operator_new", "try_block"],
 ]

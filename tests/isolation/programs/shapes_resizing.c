@@ -64,6 +64,14 @@ static OUT_OF_LINE void *shrink_to_fit(void *object, size_t size)
 }
 SHAPE(shrunk, shrink_to_fit(claim(xmalloc(4 * size), 4 * size, type), size), free);
 
+/* A wrapper that builds its result: what it returns is not at the address that malloc gave it. */
+static OUT_OF_LINE void *build(size_t first_size, size_t size)
+{
+    return shrink_to_fit(xmalloc(first_size), size);
+}
+SHAPE(grown_before_return, build(size / 3, size), free);
+SHAPE(trimmed_before_return, build(100000, size), free);
+
 /* Figure 4 of the Cling paper: if an array were placed part of the way into a dead one, the fields
  * of their elements would not line up. */
 struct element {

@@ -17,7 +17,8 @@ SLOWER = ["test_subprocess", "test_threading"]
 # These resolve or contact other hosts, or use socket families that no namespace confines.
 NETWORKED = {"test_nntplib", "test_smtpnet", "test_socket", "test_timeout"}
 NETWORKED |= {"test_urllib2net", "test_urllibnet", "test_xmlrpc_net"}
-OTHERS = sorted({path.stem for path in SUITE.glob("test_*")} - NETWORKED - {*QUICK, *SLOWER})
+MODULES = {path.stem for path in SUITE.glob("test_*") if path.suffix in ("", ".py")}
+OTHERS = sorted(MODULES - NETWORKED - {*QUICK, *SLOWER})
 
 pytestmark = pytest.mark.skipif(
     not (SUITE / "test_threading.py").exists(), reason="CPython's test suite is not installed"
@@ -28,9 +29,11 @@ def run_module(trial, module):
     """Returns the names of the cases that passed, and the explanation of each failure by name."""
     trial.drop_root()
     results = trial.directory / "results.xml"
-    command = [PYTHON, "-m", "test", "-v", f"--timeout={MODULE_SECONDS}", "--junit-xml", results]
+    # A shell starts its background jobs with SIGINT ignored, which many cases do not expect.
+    command = ["env", "--default-signal", PYTHON, "-m", "test", "-v", "--junit-xml", results]
+    command += [f"--timeout={MODULE_SECONDS}", module]
     output = trial.run(
-        offline(trial, [*command, module]) if module in OTHERS else [*command, module],
+        offline(trial, command) if module in OTHERS else command,
         env=PYTHON_ON_MALLOC | {"HOME": trial.directory, "PATH": os.defpath, "DISPLAY": ""},
         timeout=MODULE_SECONDS + 60,
         check=False,

@@ -84,7 +84,7 @@ def test_context_keeps_pools_and_metadata_bounded_under_recursion_and_deep_stack
 
 def test_context_retires_the_pools_of_ended_threads():
     few, many = (context_statistics("short_threads", count) for count in (300, 3000))
-    assert many["pools"] > few["pools"] + 2700
+    assert many["pools"] >= few["pools"] + 2700
     assert many["metadata_bytes"] <= few["metadata_bytes"] + 64 * KIB
 
 

@@ -52,5 +52,6 @@ ALWAYS_INLINE size_t entry_product(size_t count, size_t size)
 #define ALIAS(name, target)                                                                        \
     EXPORT extern __typeof__(target) name __attribute__((alias(#target), copy(target)))
 #else
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define ALIAS(name, target) EXPORT extern __typeof__(target) name __attribute__((alias(#target)))
 #endif

@@ -166,7 +166,7 @@ DEFINE_NEW_NOTHROW(_ZnamSt11align_val_tRKSt9nothrow_t, alignment, size_t size, s
             forward;                                                                               \
     }
 
-#define POINTER void *pointer
+#define POINTER void *pointer // NOLINT(bugprone-macro-parentheses)
 #define ALIGNMENT __attribute__((unused)) size_t alignment
 #define SIZE __attribute__((unused)) size_t size
 #define TAG __attribute__((unused)) const void *tag

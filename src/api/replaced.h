@@ -9,6 +9,7 @@
 #define OWN_NAME(name, target)                                                                     \
     static __typeof__(target) name __attribute__((alias(#target), copy(target)))
 #else
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define OWN_NAME(name, target) static __typeof__(target) name __attribute__((alias(#target)))
 #endif
 

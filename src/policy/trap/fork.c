@@ -65,7 +65,6 @@ static void adopt_copies(void)
     }
 }
 
-/* Pids do not tell: the first processes of two namespaces have the same. */
 static bool has_copies(void)
 {
     return is_under_way && sheets && sheets->copy;
@@ -73,6 +72,7 @@ static bool has_copies(void)
 
 void fork_finish(bool in_child)
 {
+    /* The pid alone does not tell: the first processes of two namespaces have the same. */
     if (in_child && (has_copies() || fork_was_bypassed()))
         adopt_copies();
     for (struct sheet *sheet = sheets; sheet; sheet = sheet->next) {

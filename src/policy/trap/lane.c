@@ -97,6 +97,8 @@ static char *lane_serve(struct lanes *lanes, const struct order *order, enum ban
             lanes->young_pages[band] += is_young ? pages_for(usable_size_for(order->size)) : 0;
             return window_issue(*lane, offset, order->size, order->site, order->trace);
         }
+        if ((*lane)->next_page == 0) /* another window would do no better */
+            break;
         window_finish(*lane);
         *lane = NULL;
     }

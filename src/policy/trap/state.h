@@ -22,8 +22,21 @@ struct trap_state {
 extern HIDDEN struct trap_state trap;
 
 /* These pass through while this thread holds the lock for fork. */
-void trap_lock(void);
-void trap_unlock(void);
+static inline void trap_lock(void)
+{
+    if (LOAD(lock_forker) == thread_identity())
+        return;
+    lock_acquire(&trap.lock);
+    STORE(trap.holder, thread_identity());
+}
+
+static inline void trap_unlock(void)
+{
+    if (LOAD(lock_forker) == thread_identity())
+        return;
+    STORE(trap.holder, 0);
+    lock_release(&trap.lock);
+}
 
 /* Whether this many more mappings are within the budget. */
 bool trap_can_map(size_t mappings);

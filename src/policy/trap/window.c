@@ -7,7 +7,7 @@
 /* A window adds at most itself, and the sealed span that it cuts off. */
 #define WINDOW_MAPPINGS 2
 
-#define POPULATE_PAGES 64
+#define POPULATE_PAGES 128
 
 static struct list windows_with_views;
 

@@ -14,7 +14,7 @@ static void scrub(const struct object *object, const struct frame *frame)
     /* A range may hold bytes from before its object shrank, or none after its pages moved. */
     bool is_range = descriptor_kind(object->head) == KIND_RANGE;
     size_t size = is_range ? LOAD(object->head->dirty) : object->size;
-    if (is_range && size >= PURGE_MIN)
+    if (size >= PURGE_MIN)
         vm_zero(object->start, size);
     else
         memset(object->start, 0, size);

@@ -72,6 +72,11 @@ def test_a_bare_lcling_is_dropped_by_as_needed_as_the_manual_warns():
     GLIBC.check(Binary(__file__, "only_library_allocates.c", flags=flags), options="stats=1")
 
 
+def test_the_loader_may_be_run_as_a_program(cling):
+    loader = ["/lib64/ld-linux-x86-64.so.2", "--preload", LIBRARY]
+    assert cling.check(*loader, DROPIN, "allocate_a_little", preload=None)["served_by_cling"]
+
+
 def test_a_setgid_program_ignores_the_environments_options(tmp_path):
     groups = [NOBODY] if os.geteuid() == 0 else [g for g in os.getgroups() if g != os.getegid()]
     if not groups:

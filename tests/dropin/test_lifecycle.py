@@ -91,6 +91,10 @@ def test_fork_handlers_registered_before_the_librarys_own_may_allocate(heap):
     heap.check(EARLY_HOST, "fork_with_early_handlers")
 
 
+def test_a_signal_handler_of_a_single_threaded_program_may_fork(heap):
+    heap.check(DROPIN, "fork_in_a_signal_handler_that_interrupts_malloc", timeout=30)
+
+
 def test_parent_and_child_have_separate_heaps(heap):
     heap.check(DROPIN, "fork_then_write_on_both_sides")
 

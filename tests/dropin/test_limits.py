@@ -5,6 +5,7 @@ import signal
 from collections import Counter
 from functools import cache
 from pathlib import Path
+from resource import RLIM_INFINITY, RLIMIT_STACK, getrlimit
 
 import pytest
 from dropin.binaries import BUDGET_NOTICE, DROPIN
@@ -71,6 +72,16 @@ def test_a_limit_set_before_start_gives_enomem_and_then_the_same_site_works(heap
 @each_limit
 def test_a_limit_set_inside_main_gives_enomem_and_then_the_same_site_works(heap, resource, size):
     check_exhaustion(heap, DROPIN, "set_a_limit_then_exhaust_twice", size, resource, LIMIT)
+
+
+def test_the_heap_grows_round_the_programs_own_mappings(cling):
+    cling.check(DROPIN, "map_pages_in_the_heaps_way")
+
+
+def test_it_runs_with_the_address_layout_that_an_unlimited_stack_brings(heap):
+    if getrlimit(RLIMIT_STACK)[1] != RLIM_INFINITY:
+        pytest.skip("the stack has a hard limit")
+    heap.check(need("prlimit"), "--stack=unlimited", DROPIN, "work_on_one_thread")
 
 
 def test_the_published_system_calls_suffice_under_a_seccomp_filter(cling):

@@ -3,6 +3,7 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -153,4 +154,28 @@ CASE(fork_with_a_heap_that_spans_more_than_all_memory)
     if (child == 0)
         _exit(*objects[0] == 1 && malloc(100) ? EXIT_SUCCESS : EXIT_FAILURE);
     wait_for_success(child);
+}
+
+static atomic_int forks;
+
+static void fork_in_handler(int signal)
+{
+    (void)signal;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(EXIT_SUCCESS);
+    wait_for_success(child);
+    if (++forks < 4 * FORKS)
+        ualarm(100, 0);
+}
+
+// Shells and crash reporters do this. With one thread, glibc's fork waits for no lock of malloc's.
+CASE(fork_in_a_signal_handler_that_interrupts_malloc)
+{
+    CHECK(signal(SIGALRM, fork_in_handler) != SIG_ERR);
+    ualarm(100, 0);
+    for (size_t n = 0; forks < 4 * FORKS; n++) {
+        exchange_objects(n);
+        malloc_trim(0);
+    }
 }

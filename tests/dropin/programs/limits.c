@@ -183,3 +183,32 @@ CASE(dump_core)
     report("resident", status_field("VmRSS:"));
     abort();
 }
+
+// Maps pages of its own a little way beyond a new object, and then makes the heap grow past them.
+CASE(map_pages_in_the_heaps_way)
+{
+    char *pages[4];
+    char *objects[64];
+    char *place = malloc(MIB);
+    place -= (size_t)place % MIB;
+    for (size_t i = 0; i < COUNT(pages); i++) {
+        int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+        do
+            pages[i] = mmap(place += 48 * MIB, 64 * KIB, PROT_READ | PROT_WRITE, flags, -1, 0);
+        while (pages[i] == MAP_FAILED && errno == EEXIST);
+        if (pages[i] == MAP_FAILED)
+            case_skip("there are no free addresses beyond the heap");
+        memset(pages[i], 7, 64 * KIB);
+    }
+    for (size_t i = 0; i < COUNT(objects); i++) {
+        CHECK((objects[i] = allocate_at(i, 5 * MIB)));
+        for (size_t j = 0; j < COUNT(pages); j++)
+            CHECK(objects[i] + 5 * MIB <= pages[j] || objects[i] >= pages[j] + 64 * KIB);
+        objects[i][0] = objects[i][5 * MIB - 1] = 1;
+    }
+    for (size_t i = 0; i < COUNT(objects); i++)
+        free(objects[i]);
+    malloc_trim(0);
+    for (size_t i = 0; i < COUNT(pages); i++)
+        CHECK(all_bytes_are(pages[i], 7, 64 * KIB));
+}

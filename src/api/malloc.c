@@ -132,5 +132,10 @@ OWN_NAME(own_free, free);
 
 bool malloc_is_replaced(void)
 {
-    return IS_REPLACED(malloc, own_malloc) || IS_REPLACED(free, own_free);
+    static _Atomic bool is_known, is_replaced;
+    if (!ACQUIRE(is_known)) {
+        STORE(is_replaced, IS_REPLACED(malloc, own_malloc) || IS_REPLACED(free, own_free));
+        PUBLISH(is_known, true);
+    }
+    return LOAD(is_replaced);
 }

@@ -41,6 +41,9 @@ static _Atomic bool all_are_ours;
 
 static NOINLINE bool check_all_are_ours(void)
 {
+    static _Atomic bool any_is_replaced;
+    if (LOAD(any_is_replaced))
+        return false;
     bool replaced =
         malloc_is_replaced() || IS_REPLACED(NEW, own_new) ||
         IS_REPLACED(NEW_ARRAY, own_new_array) || IS_REPLACED(NEW_ALIGNED, own_new_aligned) ||
@@ -48,7 +51,9 @@ static NOINLINE bool check_all_are_ours(void)
         IS_REPLACED(DELETE_ARRAY, own_delete_array) ||
         IS_REPLACED(DELETE_ALIGNED, own_delete_aligned) ||
         IS_REPLACED(DELETE_ARRAY_ALIGNED, own_delete_array_aligned);
-    if (!replaced)
+    if (replaced)
+        STORE(any_is_replaced, true);
+    else
         STORE(all_are_ours, true);
     return !replaced;
 }

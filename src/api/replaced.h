@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "os/symbol.h"
 
 /* Declares `name` as a name for our own `target`, which nothing can replace. */
 #if __has_attribute(copy)
@@ -20,9 +21,13 @@ static inline uintptr_t address_unknown(uintptr_t address)
     return address;
 }
 
-/* This is also true where an old-style executable takes the function's address, and so gives it
- * one in its own jump table. Calling that is harmless: it leads back here. */
-#define IS_REPLACED(function, own) (address_unknown((uintptr_t)(function)) != (uintptr_t)(own))
+#define SYMBOL_NAME(function) #function
+
+/* Another address proves nothing: an executable that is not position-independent and takes the
+ * function's address gives it one in its own jump table. */
+#define IS_REPLACED(function, own)                                                                 \
+    (address_unknown((uintptr_t)(function)) != (uintptr_t)(own) &&                                 \
+     !symbol_is_ours_first(SYMBOL_NAME(function)))
 
 bool malloc_is_replaced(void);
 

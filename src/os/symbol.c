@@ -6,6 +6,8 @@
 #include <sys/auxv.h>
 
 #define NAME_MAX_SHOWN 200
+#define GNU_HASH_SEED 5381
+#define GNU_HASH_FACTOR 33
 
 struct gnu_hash {
     uint32_t bucket_count, first_symbol, filter_words, filter_shift;
@@ -43,6 +45,50 @@ static size_t symbol_count(const struct module *module)
     while (!(chains[last - table->first_symbol] & 1))
         last++;
     return last + 1;
+}
+
+static bool defines_at(const struct module *module, size_t index, const char *name)
+{
+    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
+    const char *names = dynamic_table(module, DT_STRTAB);
+    return symbols && names && symbols[index].st_shndx != SHN_UNDEF &&
+           strcmp(names + symbols[index].st_name, name) == 0;
+}
+
+static uint32_t gnu_hash_of(const char *name)
+{
+    uint32_t hash = GNU_HASH_SEED;
+    for (; *name; name++)
+        hash = hash * GNU_HASH_FACTOR + (unsigned char)*name;
+    return hash;
+}
+
+static bool defines(const struct module *module, const char *name)
+{
+    const struct gnu_hash *table = dynamic_table(module, DT_GNU_HASH);
+    if (!table || table->bucket_count == 0) {
+        for (size_t i = symbol_count(module); i-- > 0;)
+            if (defines_at(module, i, name))
+                return true;
+        return false;
+    }
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
+    const uint32_t *chains = buckets + table->bucket_count;
+    for (size_t i = buckets[gnu_hash_of(name) % table->bucket_count]; i != 0; i++) {
+        if (defines_at(module, i, name))
+            return true;
+        if (chains[i - table->first_symbol] & 1)
+            break;
+    }
+    return false;
+}
+
+bool symbol_is_ours_first(const char *name)
+{
+    const struct link_map *map = _r_debug.r_map;
+    while (map && map->l_ld != _DYNAMIC && !defines(&(struct module){.map = map}, name))
+        map = map->l_next;
+    return map && map->l_ld == _DYNAMIC;
 }
 
 void symbol_add_name(struct text *text, const struct module *module, uintptr_t address)

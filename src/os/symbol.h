@@ -4,6 +4,9 @@
 
 #include "os/module.h"
 
+/* Whether no module that was loaded before this library defines `name`. */
+bool symbol_is_ours_first(const char *name);
+
 /* Adds " (NAME+0xOFFSET)" if an exported function holds `address`. */
 void symbol_add_name(struct text *text, const struct module *module, uintptr_t address);
 

@@ -30,7 +30,7 @@ static uint32_t ticks;
 
 static size_t allowance(void)
 {
-    return min_size(ALLOWANCE_MIN + regretted_bytes + peak_bytes - used_bytes, ALLOWANCE_MAX);
+    return min_size(ALLOWANCE_MIN + peak_bytes - used_bytes, ALLOWANCE_MAX) + regretted_bytes;
 }
 
 static size_t hot_limit(void)

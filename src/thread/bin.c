@@ -11,7 +11,7 @@
 
 /* The growth between two sweeps: at least this, and enough to pay for looking at each bin. */
 #define SWEEP_BYTES (256 * KIB)
-#define SWEEP_BYTES_PER_BIN 512
+#define SWEEP_BYTES_PER_BIN KIB
 
 /* A thread that has asked this much of a pool will fill its next bucket too. */
 #define DEMAND_POPULATE (DEMAND_BUSY + 4 * BLOCK_SIZE)
@@ -193,7 +193,7 @@ static bool bucket_is_empty(struct descriptor *bucket)
  * and longer. */
 static void bin_sweep(struct bin *bin)
 {
-    static const uint8_t respites[] = {8, 32, 128};
+    static const uint8_t respites[] = {2, 8, 32};
     if (bin->respite > 0) {
         bin->respite--;
     } else if (bucket_is_empty(bin->bucket)) {

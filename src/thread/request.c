@@ -18,6 +18,9 @@
 /* At a site with many sizes, only pools for more than this start with slots that fit exactly. */
 #define FIT_MIN KIB
 
+/* Up to this size, a site with many sizes has a pool of ranges for each power of two. */
+#define COARSE_MAX (16 * MIB)
+
 /* The least that one allocation adds to a bin's demand. */
 #define DEMAND_MIN 256
 
@@ -205,10 +208,11 @@ static void *serve_large(struct heap *heap, const struct request *request)
     size_t size = max_size(request->size, SMALL_MAX + 1);
     if (!vm_would_grant(size))
         return NULL;
-    /* Room to grow costs only addresses, and makes growing take linear time. */
-    void *object = NULL;
-    if (request->moving && size > request->moving->size)
-        object = serve_range(heap, request, power_of_two_above(size));
+    /* Room to spare costs only addresses. It makes growing take linear time, and lets a site with
+     * many sizes find a hot range more often. */
+    bool grows = request->moving && size > request->moving->size;
+    bool varies = LOAD(request->site->has_many_sizes) && !request->one_time && size <= COARSE_MAX;
+    void *object = grows || varies ? serve_range(heap, request, power_of_two_above(size)) : NULL;
     return object ? object : serve_range(heap, request, size);
 }
 

@@ -34,7 +34,7 @@ static _Atomic size_t bytes_in_use;
 
 static struct slab *slab_create(void)
 {
-    if (arena_next + SLAB_SIZE > arena_end || !arena_next) {
+    if (!arena_next || arena_next + SLAB_SIZE > arena_end) {
         char *arena = vm_map(ARENA_SIZE);
         if (!arena)
             return NULL;

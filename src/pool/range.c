@@ -93,7 +93,7 @@ void range_copy_and_purge(char *target, char *source, size_t size)
         size_t step = min_size(size - done, COPY_STEP);
         vm_populate(target + done, step);
         memcpy(target + done, source + done, step);
-        vm_purge(source + done, step);
+        vm_zero(source + done, step); /* the caller counts it as purged, and will not scrub it */
     }
 }
 

@@ -52,6 +52,7 @@ static void hot_remove(struct descriptor *run)
 
 static void run_bury(struct pool *pool, struct descriptor *run)
 {
+    range_mend(run);
     grave_add_run(run);
     if (--pool->runs == 0)
         meta_free(pool);

@@ -32,8 +32,10 @@ long process_id(void)
 
 uint64_t process_random(void)
 {
-    /* If the kernel has no randomness yet, the stack's address still has some. */
-    uint64_t value = hash_word((uintptr_t)&value);
+    /* If the kernel has no randomness yet, the stack's address still has some. A caller that asks
+     * again needs another answer. */
+    static _Atomic uintptr_t calls;
+    uint64_t value = hash_word((uintptr_t)&value + (TALLY(calls, 1) << 24));
     SYSTEM_CALL(getrandom, (long)&value, sizeof value, GRND_NONBLOCK);
     return value;
 }

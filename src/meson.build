@@ -74,6 +74,9 @@ core_sources = files(
   'policy/zero/zero.c',
 )
 
+# The heap verifier, which only that library has.
+verify_sources = files('pool/verify.c', 'thread/verify.c')
+
 api_sources = files(
   'api/cxx_runtime.c',
   'api/entry.c',

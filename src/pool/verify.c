@@ -1,0 +1,210 @@
+#include "pool/verify.h"
+
+#include "pool/bucket.h"
+#include "pool/reserve.h"
+#include "space/grave.h"
+
+struct walk {
+    struct flaw flaw;
+    size_t blocks, hot_runs, hot_bytes;
+    bool after_dead;
+};
+
+bool list_holds(const struct list *list, const struct link *link)
+{
+    for (const struct link *at = list->first; at; at = list_next(list, at)) {
+        if (!at->next || at->next->previous != at)
+            return false;
+        if (at == link)
+            return true;
+    }
+    return false;
+}
+
+static const char *verify_empty_run(const struct descriptor *run, struct walk *walk)
+{
+    const struct pool *pool = run->pool;
+    VERIFY(pool && !pool->retired && !pool->heir, "an empty run belongs to a pool in use");
+    if (LOAD(run->dirty) == 0) {
+        VERIFY(list_holds(&pool->cold, &run->link), "a purged run is on its pool's cold list");
+        return NULL;
+    }
+    VERIFY(list_holds(&pool->hot, &run->link), "an unpurged run is on its pool's hot list");
+    walk->hot_runs++;
+    walk->hot_bytes += LOAD(run->dirty);
+    return NULL;
+}
+
+static const char *verify_slots(const struct descriptor *bucket)
+{
+    size_t bump = LOAD(bucket->bump);
+    VERIFY(bucket->slot_size && is_aligned(bucket->slot_size, MIN_ALIGNMENT), "slots are aligned");
+    VERIFY(bucket->slots == descriptor_size(bucket) / bucket->slot_size, "slots fill their bucket");
+    VERIFY(bump <= bucket->slots, "bump stays inside the bucket");
+    for (size_t word = bump / WORD_BITS; word < BITMAP_WORDS; word++) {
+        uint64_t bits =
+            LOAD(bucket->free_slots[word]) | LOAD(descriptor_remote_slots(bucket)[word]);
+        VERIFY(!(bits >> (word == bump / WORD_BITS ? bump % WORD_BITS : 0)),
+               "slots from bump on have no bit set");
+    }
+    return NULL;
+}
+
+static const char *verify_counts(const struct descriptor *bucket)
+{
+    const _Atomic uint64_t *remote = descriptor_remote_slots(bucket);
+    for (size_t word = 0; word < BITMAP_WORDS; word++)
+        VERIFY(!(LOAD(remote[word]) & LOAD(bucket->free_slots[word])), "no slot is freed twice");
+    long pending = state_pending(LOAD(bucket->state));
+    long waiting = (long)bitmap_count(remote, bucket->slots);
+    long merged = (long)bitmap_count(bucket->free_slots, bucket->slots);
+    VERIFY(waiting <= pending, "every remote free is pending");
+    VERIFY(LOAD(bucket->used) - pending == LOAD(bucket->bump) - merged - waiting,
+           "used less pending is the number of live objects");
+    return NULL;
+}
+
+static const char *verify_place(const struct descriptor *bucket, struct walk *walk)
+{
+    uint64_t state = LOAD(bucket->state);
+    int32_t used = LOAD(bucket->used);
+    switch (state_owner(state)) {
+    case OWNER_NONE:
+        VERIFY(state == 0 && used == 0 && LOAD(bucket->bump) == 0, "an ownerless bucket is reset");
+        return verify_empty_run(bucket, walk);
+    case OWNER_FULL:
+        VERIFY(used >= bucket->slots, "a bucket that was let go was full");
+        VERIFY(state_pending(state) < state_due(state), "a full bucket is settled when due");
+        return NULL;
+    case OWNER_POOL:
+        VERIFY(list_holds(&bucket->pool->non_full, &bucket->link), "a pool lists its buckets");
+        VERIFY(used < bucket->slots, "a pool's listed bucket has room");
+        VERIFY(state_due(state) == used && state_pending(state) < used,
+               "a pool's bucket is settled by its last free");
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+static const char *verify_bucket(const struct descriptor *bucket, struct walk *walk)
+{
+    const struct pool *pool = bucket->pool;
+    VERIFY(pool && pool->runs > 0, "a bucket has a pool");
+    VERIFY(bucket->slot_size == pool->slot_size && bucket->blocks == pool->bucket_blocks,
+           "a bucket has its pool's geometry");
+    VERIFY(LOAD(bucket->site) == pool->site, "a bucket has its pool's site");
+    const char *rule = verify_slots(bucket);
+    rule = rule ? rule : verify_counts(bucket);
+    return rule ? rule : verify_place(bucket, walk);
+}
+
+/* Of the slots below `end`, those that reach into a page and are not dead. */
+static size_t slots_holding(const struct descriptor *bucket, size_t page, size_t end)
+{
+    size_t count = 0;
+    size_t size = bucket->slot_size;
+    for (size_t slot = page * SMALL_PAGE / size;
+         slot < end && slot * size < (page + 1) * SMALL_PAGE; slot++)
+        count += !bitmap_test(bucket->free_slots, slot);
+    return count;
+}
+
+static const char *verify_once_bucket(const struct descriptor *bucket)
+{
+    VERIFY(bucket->reciprocal == 0, "the fast free refuses a one-time bucket");
+    const char *rule = verify_slots(bucket);
+    if (rule)
+        return rule;
+    size_t pages = bucket_bytes_below(bucket, bucket->slots) / SMALL_PAGE;
+    size_t holds = LOAD(bucket->once.pages);
+    VERIFY(holds > 0, "a dead one-time bucket is buried");
+    for (size_t page = 0; page < pages; page++)
+        holds -= LOAD(bucket[page / BLOCK_PAGES].once.page_slots[page % BLOCK_PAGES]) > 0;
+    VERIFY(holds <= 1, "a one-time bucket counts its live pages");
+
+    size_t end = holds ? bucket->slots : LOAD(bucket->bump);
+    for (size_t page = 0; page < pages; page++)
+        VERIFY(LOAD(bucket[page / BLOCK_PAGES].once.page_slots[page % BLOCK_PAGES]) ==
+                   slots_holding(bucket, page, end),
+               "a one-time page counts its slots");
+    return NULL;
+}
+
+static const char *verify_range(const struct descriptor *range, struct walk *walk)
+{
+    VERIFY(range->reciprocal == 0, "the fast free refuses a range");
+    VERIFY(!range->pool || range->pool->slot_size == descriptor_size(range),
+           "a range has its pool's size");
+    if (LOAD(range->used) == 0)
+        return verify_empty_run(range, walk);
+    VERIFY(LOAD(range->used) == 1, "a range holds one object");
+    VERIFY(LOAD(range->range.extent) <= LOAD(range->dirty), "an object's pages count as dirty");
+    VERIFY(LOAD(range->site) != 0, "a live range has a site");
+    return NULL;
+}
+
+static const char *verify_dead_span(const struct descriptor *head, const struct walk *walk)
+{
+    const struct descriptor *last = head + head->blocks - 1;
+    VERIFY(!walk->after_dead, "dead neighbours are merged");
+    VERIFY(descriptor_kind(last) == KIND_DEAD && last->blocks == head->blocks,
+           "a dead span is marked at both ends");
+    return NULL;
+}
+
+static const char *verify_run(const struct descriptor *head, struct walk *walk)
+{
+    VERIFY(head->blocks > 0 && LOAD(head->back) == 0, "runs follow one another");
+    enum kind kind = descriptor_kind(head);
+    if (kind == KIND_DEAD)
+        return verify_dead_span(head, walk);
+    if (kind == KIND_GAP)
+        return NULL;
+
+    VERIFY(LOAD(head->dirty) <= descriptor_size(head), "dirty bytes lie inside their run");
+    for (size_t back = 1; head->blocks <= BUCKET_BLOCKS_MAX && back < head->blocks; back++)
+        VERIFY(LOAD(head[back].back) == back && descriptor_kind(&head[back]) == KIND_NONE,
+               "the blocks of a short run lead to its head");
+    if (kind == KIND_BUCKET)
+        return verify_bucket(head, walk);
+    if (kind == KIND_ONCE_BUCKET)
+        return verify_once_bucket(head);
+    VERIFY(kind == KIND_RANGE, "a run has a kind");
+    return verify_range(head, walk);
+}
+
+static bool visit(struct descriptor *head, void *context)
+{
+    struct walk *walk = context;
+    walk->flaw = (struct flaw){verify_run(head, walk), head};
+    walk->blocks += head->blocks;
+    walk->after_dead = descriptor_kind(head) == KIND_DEAD;
+    return !walk->flaw.rule;
+}
+
+static const char *verify_totals(const struct walk *walk)
+{
+    VERIFY(walk->blocks * BLOCK_SIZE == LOAD(space.carved), "runs cover the carved blocks");
+    VERIFY(walk->blocks == 0 || space_mapped() > LOAD(space.carved), "mapping stays ahead");
+
+    const struct list *queue = reserve_hot_queue();
+    size_t queued = 0;
+    for (const struct link *link = queue->first; link; link = list_next(queue, link)) {
+        const struct descriptor *run = CONTAINER_OF(link, struct descriptor, hot_link);
+        VERIFY(++queued <= walk->hot_runs && link->next->previous == link && LOAD(run->used) == 0 &&
+                   LOAD(run->dirty) > 0,
+               "the hot queue holds only hot runs");
+    }
+    VERIFY(queued == walk->hot_runs, "every hot run is queued");
+    VERIFY(reserve_hot_bytes() == walk->hot_bytes, "the hot queue counts its bytes");
+    return NULL;
+}
+
+struct flaw pools_verify(void)
+{
+    grave_flush(); /* a run that waits there may have outlived its pool */
+    struct walk walk = {0};
+    space_walk(visit, &walk);
+    return walk.flaw.rule ? walk.flaw : (struct flaw){verify_totals(&walk), NULL};
+}

@@ -1,0 +1,90 @@
+#include "thread/verify.h"
+
+#include "thread/bin.h"
+#include "thread/fast.h"
+
+struct walk {
+    struct flaw flaw;
+    uint32_t last_owner;
+};
+
+static const char *verify_place(const struct descriptor *bucket, const struct heap *heap)
+{
+    VERIFY(heap->bins, "an ended thread owns nothing");
+    const struct bin *bin = bin_of_pool(heap, bucket->pool);
+    int32_t watch = LOAD(bucket->watch);
+    if (watch == WATCH_NEVER)
+        VERIFY(bin && bin_bucket(bin) == bucket, "an unwatched bucket is current");
+    else if (watch == 0)
+        VERIFY(bin && list_holds(&bin->non_full, &bucket->link), "a bin lists its buckets");
+    else
+        VERIFY(list_holds(&heap->crowded, &bucket->link), "a heap lists its crowded buckets");
+    return NULL;
+}
+
+static bool visit(struct descriptor *head, void *context)
+{
+    struct walk *walk = context;
+    uint32_t owner = state_owner(LOAD(head->state));
+    if (descriptor_kind(head) != KIND_BUCKET || owner < OWNER_HEAPS)
+        return true;
+    walk->last_owner = (uint32_t)max_size(walk->last_owner, owner);
+    walk->flaw = (struct flaw){verify_place(head, heap_of_owner(owner)), head};
+    return !walk->flaw.rule;
+}
+
+static const char *verify_list(const struct heap *heap, const struct list *list, bool crowded)
+{
+    for (const struct link *link = list->first; link; link = list_next(list, link)) {
+        const struct descriptor *bucket = CONTAINER_OF(link, struct descriptor, link);
+        VERIFY(link->next->previous == link && state_owner(LOAD(bucket->state)) == heap->owner,
+               "a heap lists only buckets that it owns");
+        VERIFY(crowded ? LOAD(bucket->watch) > 0 : LOAD(bucket->watch) == 0,
+               "a bucket's watch tells its list");
+    }
+    return NULL;
+}
+
+static const char *verify_bin(const struct heap *heap, const struct bin *bin)
+{
+    VERIFY(bin_find(heap, bin->key) == bin, "a bin is found by its key");
+    VERIFY(!bin->pool || bin_of_pool(heap, bin->pool) == bin, "a bin's pool has the bin's key");
+    const struct descriptor *bucket = bin_bucket(bin);
+    if (bucket) {
+        VERIFY(bin->pool && LOAD(bucket->site) == bin->pool->site &&
+                   bucket->slot_size == bin->pool->slot_size,
+               "a bin's bucket is of the bin's site and size");
+        VERIFY(bin->start == descriptor_start(bucket) && bin->slot_size == bucket->slot_size &&
+                   bin->bump_limit <= bucket->slots,
+               "a bin has its bucket's geometry");
+        VERIFY(descriptor_kind(bucket) == KIND_ONCE_BUCKET ||
+                   (LOAD(bucket->watch) == WATCH_NEVER &&
+                    state_owner(LOAD(bucket->state)) == heap->owner),
+               "a heap owns its current buckets");
+    }
+    return verify_list(heap, &bin->non_full, false);
+}
+
+static const char *verify_heap(const struct heap *heap)
+{
+    const char *rule = verify_list(heap, &heap->crowded, true);
+    size_t count = 0;
+    for (size_t at = 0; !rule && heap->bins && at <= heap->bin_mask; at += sizeof(struct bin)) {
+        const struct bin *bin = (const struct bin *)(heap->bins + at);
+        count += bin->key != 0;
+        rule = bin->key ? verify_bin(heap, bin) : NULL;
+    }
+    VERIFY(rule || count == heap->bin_count, "a heap counts its bins");
+    return rule;
+}
+
+struct flaw heaps_verify(void)
+{
+    struct walk walk = {pools_verify(), this_thread.heap ? this_thread.heap->owner : 0};
+    if (!walk.flaw.rule)
+        space_walk(visit, &walk);
+    for (uint32_t owner = OWNER_HEAPS; !walk.flaw.rule && owner <= walk.last_owner;
+         owner += OWNER_UNIT)
+        walk.flaw = (struct flaw){verify_heap(heap_of_owner(owner)), NULL};
+    return walk.flaw;
+}

@@ -69,3 +69,8 @@ endif
 subdir('src/clingctl')
 configure_file(input: clingctl_template, output: 'clingctl', configuration: clingctl_in_build_tree)
 subdir('src/packaging')
+
+cmocka = dependency('cmocka', required: get_option('tests').disable_auto_if(meson.is_subproject()))
+if cmocka.found()
+  subdir('tests')
+endif

@@ -1,0 +1,88 @@
+#include "unit.h"
+
+#include "policy/dispatch.h"
+#include "space/meta.h"
+
+static void expect_scrubbed(const char *object, size_t size)
+{
+    assert_null(memchr(object, 1, size));
+}
+
+TEST(zero_scrubs_objects_of_every_size)
+{
+    start("zero=1:hot_percent=1000");
+    for (size_t size = 16; size <= 8 * MIB; size *= 2) {
+        warm_up(1, size);
+        char *object = memset(rig_malloc(1, size), 1, size);
+        rig_free(object);
+        expect_scrubbed(object, size);
+    }
+}
+
+TEST(zero_scrubs_what_realloc_leaves_where_no_purge_works)
+{
+    kernel.is_old = kernel.is_locked = true;
+    start("zero=1");
+    char *object = memset(rig_malloc(1, MIB), 1, MIB);
+    assert_ptr_not_equal(rig_realloc(object, 4 * MIB), object);
+    expect_scrubbed(object, MIB);
+}
+
+TEST(once_fails_at_its_budget_if_told_to)
+{
+    start("policy=once:address_budget=16M:on_exhaustion=fail");
+    size_t served = 0;
+    for (void *object; served < 100 && (object = rig_malloc(1, MIB)); served++)
+        rig_free(object);
+    assert_int_equal(served, 16);
+}
+
+TEST(once_goes_on_as_site_and_leaves_its_old_addresses_dead)
+{
+    start("policy=once:address_budget=16M");
+    char *objects[20];
+    for (size_t i = 0; i < COUNT_OF(objects); i++)
+        rig_free(objects[i] = rig_malloc(1, MIB));
+    assert_ptr_equal(objects[19], objects[18]);
+    assert_true(objects[19] > objects[15]);
+}
+
+static void *use_two_sizes(void *unused)
+{
+    warm_up(1, 64);
+    warm_up(1, 64 * KIB);
+    return unused;
+}
+
+TEST(context_leaves_nothing_of_an_ended_threads_pools)
+{
+    start("policy=context:context_depth=0");
+    size_t most = 0;
+    for (size_t threads = 0; threads < 200; threads++) {
+        in_thread(use_two_sizes, NULL);
+        if (threads < 20)
+            most = max_size(most, meta_bytes());
+        assert_true(meta_bytes() <= most);
+    }
+}
+
+TEST(a_request_beyond_any_address_space_changes_nothing)
+{
+    start("");
+    char *object = rig_malloc(1, 100);
+    size_t carved = LOAD(space.carved);
+    for (size_t size = (size_t)1 << 47; size; size *= 2) {
+        assert_null(rig_malloc(1, size));
+        assert_null(rig_realloc(object, size + (size - 1)));
+        assert_null(rig_allocate((struct wish){.site = 1, .size = 1, .alignment = size}));
+    }
+    assert_int_equal(LOAD(space.carved), carved);
+    assert_int_equal(rig_live_objects(), 1);
+}
+
+RUN_TESTS(cmocka_unit_test(zero_scrubs_objects_of_every_size),
+          cmocka_unit_test(zero_scrubs_what_realloc_leaves_where_no_purge_works),
+          cmocka_unit_test(once_fails_at_its_budget_if_told_to),
+          cmocka_unit_test(once_goes_on_as_site_and_leaves_its_old_addresses_dead),
+          cmocka_unit_test(context_leaves_nothing_of_an_ended_threads_pools),
+          cmocka_unit_test(a_request_beyond_any_address_space_changes_nothing))

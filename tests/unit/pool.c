@@ -1,0 +1,139 @@
+#include "unit.h"
+
+#include "policy/dispatch.h"
+#include "pool/range.h"
+#include "pool/reserve.h"
+#include "space/grave.h"
+
+static enum object_state state_at(const void *address)
+{
+    struct object object;
+    return object_search(address, &object);
+}
+
+TEST(every_slot_size_has_a_bucket_that_the_protocol_can_count)
+{
+    for (size_t size = MIN_ALIGNMENT; size <= SMALL_MAX; size += MIN_ALIGNMENT) {
+        struct descriptor bucket = {.blocks = bucket_blocks_for(size)};
+        bucket_format(&bucket, size);
+        assert_in_range(bucket.blocks, 1, BUCKET_BLOCKS_MAX);
+        assert_in_range(bucket.slots, 2, min_size(BITMAP_WORDS * WORD_BITS, PENDING_MASK));
+        assert_true(bucket_crowded_above(&bucket) > 0);
+    }
+}
+
+TEST(a_lookup_tells_live_freed_unissued_and_foreign_apart)
+{
+    start("");
+    warm_up(1, 48);
+    char *kept = rig_malloc(1, 48);
+    char *freed = rig_malloc(1, 48);
+    rig_free(freed);
+    struct object object;
+    assert_int_equal(object_find(kept + 47, &object), OBJECT_LIVE);
+    assert_ptr_equal(object.start, kept);
+    assert_int_equal(state_at(freed), OBJECT_FREED);
+    assert_int_equal(state_at(kept + 300 * 48), OBJECT_NEVER_ISSUED);
+    assert_int_equal(state_at(&object), OBJECT_FOREIGN);
+}
+
+TEST(freed_memory_holds_nothing_of_the_allocators)
+{
+    start("hot_percent=1000");
+    for (size_t size = 16; size <= 128 * KIB; size *= 2) {
+        warm_up(size, size);
+        char *objects[4];
+        for (size_t i = 0; i < COUNT_OF(objects); i++)
+            objects[i] = memset(rig_malloc(size, size), 1, size);
+        for (size_t i = 1; i < COUNT_OF(objects); i++) {
+            rig_free(objects[i]);
+            assert_memory_equal(objects[i], objects[0], size);
+            memset(objects[i], 0xff, size);
+        }
+        rig_verify();
+        char *zeroed = rig_allocate((struct wish){.site = size, .size = size, .zero = true});
+        assert_null(memchr(zeroed, 0xff, size));
+    }
+}
+
+TEST(an_empty_run_is_hot_then_cold_and_always_its_pools)
+{
+    start("");
+    const size_t size = 64 * KIB;
+    char *object = memset(rig_malloc(1, size), 1, size);
+    rig_free(object);
+    assert_int_equal(reserve_hot_bytes(), size);
+    assert_int_equal(resident_pages(object, size), size / SMALL_PAGE);
+    assert_true(reserve_trim(0));
+    assert_int_equal(resident_pages(object, size), 0);
+    assert_ptr_not_equal(rig_malloc(2, size), object);
+    assert_ptr_equal(rig_malloc(1, size), object);
+}
+
+TEST(calloc_clears_a_stale_write_to_a_cold_range)
+{
+    start("hot_percent=0");
+    char *object = rig_malloc(1, MIB);
+    rig_free(object);
+    object[MIB / 2] = 1;
+    assert_ptr_equal(rig_allocate((struct wish){.site = 1, .size = MIB, .zero = true}), object);
+    assert_int_equal(object[MIB / 2], 0);
+}
+
+TEST(a_one_time_page_goes_with_its_last_slot)
+{
+    start("");
+    char *objects[4];
+    for (size_t i = 0; i < COUNT_OF(objects); i++)
+        objects[i] = memset(once_allocate(SITE_SINGLE, KIB), 1, KIB);
+    for (size_t i = 0; i < COUNT_OF(objects); i++) {
+        assert_int_equal(resident_pages(objects[0], SMALL_PAGE), 1);
+        assert_true(once_free(descriptor_at(objects[0]), i));
+        assert_false(once_free(descriptor_at(objects[0]), i));
+        grave_flush();
+    }
+    assert_int_equal(resident_pages(objects[0], SMALL_PAGE), 0);
+    assert_ptr_equal(once_allocate(SITE_SINGLE, KIB), objects[3] + KIB);
+}
+
+TEST(a_retired_pools_runs_die_as_they_empty)
+{
+    start("");
+    struct pool *pool = pool_create(SITE_SINGLE, size_class(64 * KIB), 64 * KIB);
+    struct descriptor *empty = descriptor_at(range_allocate(pool, 64 * KIB, BLOCK_SIZE, false));
+    struct descriptor *live = descriptor_at(range_allocate(pool, 64 * KIB, BLOCK_SIZE, false));
+    assert_true(range_free(empty));
+    reserve_retire(pool);
+    grave_flush();
+    assert_int_equal(descriptor_kind(empty), KIND_DEAD);
+    assert_int_equal(descriptor_kind(live), KIND_RANGE);
+    assert_true(range_free(live));
+    grave_flush();
+    assert_int_equal(empty->blocks, 128 * KIB / BLOCK_SIZE);
+}
+
+/* A move that is never mended counts for ever against the few that may stand. */
+TEST(a_retired_pool_mends_the_moves_into_its_ranges)
+{
+    start("");
+    const size_t size = 256 * KIB;
+    struct pool *pool = pool_create(SITE_SINGLE, size_class(size), size);
+    char *source = memset(range_allocate(pool, size, BLOCK_SIZE, false), 1, size);
+    struct descriptor *target = descriptor_at(range_allocate(pool, size, BLOCK_SIZE, false));
+    assert_true(range_transfer(target, descriptor_at(source), size));
+    range_free(descriptor_at(source));
+    if (LOAD(kernel.moves) == 0)
+        skip();
+    reserve_retire(pool);
+    range_free(target);
+    assert_int_equal(LOAD(kernel.renewals), 1);
+}
+
+RUN_TESTS(cmocka_unit_test(every_slot_size_has_a_bucket_that_the_protocol_can_count),
+          cmocka_unit_test(a_lookup_tells_live_freed_unissued_and_foreign_apart),
+          cmocka_unit_test(freed_memory_holds_nothing_of_the_allocators),
+          cmocka_unit_test(an_empty_run_is_hot_then_cold_and_always_its_pools),
+          cmocka_unit_test(calloc_clears_a_stale_write_to_a_cold_range),
+          cmocka_unit_test(a_one_time_page_goes_with_its_last_slot),
+          cmocka_unit_test(a_retired_pools_runs_die_as_they_empty),
+          cmocka_unit_test(a_retired_pool_mends_the_moves_into_its_ranges))

@@ -1,0 +1,159 @@
+#include "unit.h"
+
+#include "policy/dispatch.h"
+#include "pool/reserve.h"
+#include "thread/fast.h"
+
+#define SIZE 256
+#define SLOTS (BLOCK_SIZE / SIZE)
+
+/* The slots of one bucket, in order. */
+static char *objects[SLOTS];
+
+static uint32_t owner_of(const void *object)
+{
+    return state_owner(LOAD(descriptor_at(object)->state));
+}
+
+static void *fill_bucket(void *unused)
+{
+    warm_up(1, SIZE);
+    for (size_t i = 0; i < SLOTS; i++)
+        objects[i] = rig_malloc(1, SIZE);
+    return unused;
+}
+
+static void fill_and_let_go(void)
+{
+    start("");
+    fill_bucket(NULL);
+    rig_malloc(1, SIZE);
+    assert_int_equal(owner_of(objects[0]), OWNER_FULL);
+}
+
+static void *free_one(void *object)
+{
+    rig_free(object);
+    return NULL;
+}
+
+static void *free_from(void *first)
+{
+    for (char **object = first; object < objects + SLOTS; object++)
+        rig_free(*object);
+    return NULL;
+}
+
+TEST(the_fast_free_accepts_only_the_start_of_a_slot)
+{
+    start("");
+    for (size_t size = MIN_ALIGNMENT; size <= 2 * KIB; size += MIN_ALIGNMENT) {
+        warm_up(size, size);
+        char *slots[7];
+        for (size_t i = 0; i < COUNT_OF(slots); i++)
+            slots[i] = rig_malloc(size, size);
+        for (size_t at = 0; at < BLOCK_SIZE; at++)
+            assert_int_equal(fast_free(slots[0] + at), at % size == 0 && at / size < 7);
+        assert_false(fast_free(slots[0]));
+    }
+}
+
+TEST(a_remote_free_is_seen_by_the_owner_and_its_slot_used_again)
+{
+    start("");
+    fill_bucket(NULL);
+    for (size_t i = 0; i < SLOTS / 2; i++)
+        in_thread(free_one, objects[i]);
+    struct object object;
+    assert_int_equal(object_find(objects[0], &object), OBJECT_FREED);
+    assert_false(fast_free(objects[0]));
+    rig_verify();
+    assert_ptr_equal(rig_malloc(1, SIZE), objects[0]);
+}
+
+TEST(a_merge_notices_a_slot_that_two_threads_freed)
+{
+    start("");
+    fill_bucket(NULL);
+    struct descriptor *bucket = descriptor_at(objects[0]);
+    in_thread(free_one, objects[3]);
+    uint64_t bits = LOAD(bucket->free_slots[0]);
+    bucket_put(bucket, 3, bits); /* as an owner does that read the state just before */
+    bucket_merge(bucket);
+    assert_ptr_equal(atomic_exchange(&bucket_raced_free, NULL), objects[3]);
+    STORE(bucket->used, LOAD(bucket->used) + 1);
+}
+
+TEST(a_thread_that_uses_a_pool_adopts_a_full_bucket_by_freeing)
+{
+    fill_and_let_go();
+    rig_free(objects[0]);
+    assert_int_equal(owner_of(objects[0]), this_thread.heap->owner);
+    assert_true(LOAD(descriptor_at(objects[0])->watch) > 0);
+    rig_verify();
+    for (size_t i = 1; i < SLOTS / 2; i++)
+        rig_free(objects[i]);
+    assert_int_equal(LOAD(descriptor_at(objects[0])->watch), 0);
+}
+
+TEST(any_other_thread_passes_a_full_bucket_to_its_pool)
+{
+    fill_and_let_go();
+    in_thread(free_from, &objects[1]);
+    assert_int_equal(owner_of(objects[0]), OWNER_POOL);
+    rig_verify();
+    in_thread(free_one, objects[0]);
+    assert_int_equal(owner_of(objects[0]), OWNER_NONE);
+}
+
+TEST(an_idle_owner_loses_a_bucket_that_others_empty)
+{
+    fill_and_let_go();
+    rig_free(objects[0]);
+    in_thread(free_from, &objects[1]);
+    assert_int_equal(owner_of(objects[0]), OWNER_NONE);
+    assert_true(reserve_hot_bytes() >= BLOCK_SIZE);
+}
+
+static void *fill_half(void *unused)
+{
+    fill_bucket(NULL);
+    free_from(&objects[SLOTS / 2]);
+    REQUIRE(owner_of(objects[0]) == this_thread.heap->owner, "the thread has no bucket");
+    return unused;
+}
+
+TEST(an_ending_thread_hands_its_buckets_to_their_pools)
+{
+    start("");
+    in_thread(fill_half, NULL);
+    assert_int_equal(owner_of(objects[0]), OWNER_POOL);
+    assert_ptr_equal(rig_malloc(1, SIZE), objects[SLOTS / 2]);
+}
+
+static void *note_heap(void *result)
+{
+    rig_free(rig_malloc(1, SIZE));
+    *(struct heap **)result = this_thread.heap;
+    return NULL;
+}
+
+TEST(the_next_thread_takes_over_the_heap)
+{
+    start("");
+    struct heap *first = NULL;
+    struct heap *second = NULL;
+    in_thread(note_heap, &first);
+    in_thread(note_heap, &second);
+    assert_non_null(first);
+    assert_ptr_equal(first, second);
+}
+
+RUN_TESTS(cmocka_unit_test(the_fast_free_accepts_only_the_start_of_a_slot),
+          cmocka_unit_test(a_remote_free_is_seen_by_the_owner_and_its_slot_used_again),
+          cmocka_unit_test(a_merge_notices_a_slot_that_two_threads_freed),
+          cmocka_unit_test(a_thread_that_uses_a_pool_adopts_a_full_bucket_by_freeing),
+          cmocka_unit_test(any_other_thread_passes_a_full_bucket_to_its_pool),
+          cmocka_unit_test(an_idle_owner_loses_a_bucket_that_others_empty),
+          cmocka_unit_test(an_ending_thread_hands_its_buckets_to_their_pools),
+          cmocka_unit_test(the_next_thread_takes_over_the_heap))

@@ -6,6 +6,7 @@ from pathlib import Path
 from harness import ROOT, need, run
 
 CONSUMER = Path(__file__).parent / "consumer"
+LIBRARY_ONLY = ["-Dcompiler=disabled", "-Dtests=disabled"]
 
 
 def step(tool, *arguments, **keywords):

@@ -6,6 +6,7 @@ import pytest
 from harness import ROOT, need
 from packages.steps import (
     CONSUMER,
+    LIBRARY_ONLY,
     assert_clingctl_protects,
     commit_copy,
     compile_consumer,
@@ -37,14 +38,14 @@ def test_the_debian_package(tmp_path):
 @pytest.mark.full
 def test_the_source_tarball(tmp_path):
     source = commit_copy(tmp_path / "source")
-    step("meson", "setup", "build", "-Dcompiler=disabled", cwd=source)
+    step("meson", "setup", "build", *LIBRARY_ONLY, cwd=source)
     step("meson", "dist", "-C", "build", "--no-tests", cwd=source)
     step("tar", "-xf", only(source / "build/meson-dist", "*.tar.xz"), cwd=tmp_path)
     shutil.rmtree(source)
 
     (unpacked,) = tmp_path.iterdir()
     prefix = tmp_path / "prefix"
-    step("meson", "setup", "build", f"--prefix={prefix}", "-Dcompiler=disabled", cwd=unpacked)
+    step("meson", "setup", "build", f"--prefix={prefix}", *LIBRARY_ONLY, cwd=unpacked)
     step("meson", "install", "-C", "build", cwd=unpacked)
     shutil.rmtree(unpacked)
 

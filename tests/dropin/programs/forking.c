@@ -172,7 +172,8 @@ static void fork_in_handler(int signal)
 // Shells and crash reporters do this. With one thread, glibc's fork waits for no lock of malloc's.
 CASE(fork_in_a_signal_handler_that_interrupts_malloc)
 {
-    CHECK(signal(SIGALRM, fork_in_handler) != SIG_ERR);
+    struct sigaction action = {.sa_handler = fork_in_handler};
+    CHECK(sigaction(SIGALRM, &action, NULL) == 0);
     ualarm(100, 0);
     for (size_t n = 0; forks < 4 * FORKS; n++) {
         exchange_objects(n);

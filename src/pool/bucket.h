@@ -31,7 +31,7 @@
 #define WATCH_NEVER (-1)
 
 /* A bucket with no more than one slot in this many free is crowded. */
-#define CROWDED_SHARE 16
+#define CROWDED_SHARE 8
 
 static inline uint32_t state_owner(uint64_t state)
 {

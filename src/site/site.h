@@ -80,7 +80,7 @@ static inline uint32_t site_key_of(uint32_t number, uint32_t step)
 
 /* The key of the path that starts at `frame`, under a root's key. It is zero if the path is new or
  * takes site_resolve to follow, and it may be the key of an open site. */
-ALWAYS_INLINE uint32_t site_lookup(uint32_t key, const struct frame *frame)
+ALWAYS_INLINE uint32_t site_lookup(size_t key, const struct frame *frame)
 {
     struct table_view view = table_view(&site_table);
     const uintptr_t *slot = &frame->return_address;
@@ -90,7 +90,7 @@ ALWAYS_INLINE uint32_t site_lookup(uint32_t key, const struct frame *frame)
         if (LIKELY(step - 1 < STEP_FP - 1))
             slot += step;
         else if (LIKELY(step == 0))
-            return key;
+            return (uint32_t)key;
         else if (step != STEP_SLOW)
             slot = &((const struct frame *)*(slot + 1 - (step - STEP_FP)))->return_address;
         else

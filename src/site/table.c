@@ -17,34 +17,34 @@ static struct table_entry *entry_for(struct table_view view, uintptr_t address, 
 {
     if (!view.mask)
         return NULL;
-    struct table_entry *entry = (struct table_entry *)table_home(view, address, parent);
-    if (!LOAD(entry->parent) || table_entry_is(entry, address, parent))
+    uint64_t link;
+    struct table_entry *entry = table_entry_at(view, table_home(view, address, parent));
+    if (table_entry_is(entry, address, parent, &link) || !link)
         return entry;
-    entry = (struct table_entry *)table_refuge(view, address, parent);
-    while (LOAD(entry->parent) && !table_entry_is(entry, address, parent))
+    entry = table_entry_at(view, table_refuge(view, address, parent));
+    while (!table_entry_is(entry, address, parent, &link) && link)
         entry++;
     size_t index = (size_t)(entry - (const struct table_entry *)view.entries);
     return index + 1 < capacity_of(view) + TABLE_SPARE ? entry : NULL;
 }
 
-static void entry_fill(struct table_entry *entry, uintptr_t address, uint32_t parent,
-                       uint32_t value)
+static void entry_fill(struct table_entry *entry, uintptr_t address, uint64_t link)
 {
     STORE(entry->address, address);
-    STORE(entry->value, value);
-    PUBLISH(entry->parent, parent);
+    PUBLISH(entry->link, link);
 }
 
 static bool entries_copy(struct table_view to, struct table_view from)
 {
-    const struct table_entry *old = (const struct table_entry *)from.entries;
+    const struct table_entry *old = table_entry_at(from, 0);
     for (size_t i = 0; from.mask && i < capacity_of(from) + TABLE_SPARE; i++, old++) {
-        if (!LOAD(old->value))
+        uint64_t link = LOAD(old->link);
+        if ((uint32_t)link == 0)
             continue;
-        struct table_entry *entry = entry_for(to, LOAD(old->address), LOAD(old->parent));
+        struct table_entry *entry = entry_for(to, LOAD(old->address), (uint32_t)(link >> 32));
         if (!entry)
             return false;
-        entry_fill(entry, LOAD(old->address), LOAD(old->parent), LOAD(old->value));
+        entry_fill(entry, LOAD(old->address), link);
     }
     return true;
 }
@@ -68,8 +68,9 @@ static bool table_grow(struct table *table)
 bool table_set(struct table *table, uintptr_t address, uint32_t parent, uint32_t value)
 {
     struct table_entry *entry = entry_for(table_view(table), address, parent);
-    if (entry && LOAD(entry->parent)) {
-        PUBLISH(entry->value, value);
+    uint64_t link = (uint64_t)parent << 32 | value;
+    if (entry && LOAD(entry->link)) {
+        PUBLISH(entry->link, link);
         return true;
     }
     if (value == 0)
@@ -79,7 +80,7 @@ bool table_set(struct table *table, uintptr_t address, uint32_t parent, uint32_t
         if (!table_grow(table) || !(entry = entry_for(table_view(table), address, parent)))
             return false;
     }
-    entry_fill(entry, address, parent, value);
+    entry_fill(entry, address, link);
     table->count++;
     return true;
 }

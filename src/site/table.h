@@ -8,8 +8,8 @@
 
 struct table_entry {
     _Atomic uintptr_t address;
-    _Atomic uint32_t parent; /* zero if the entry is empty; written last */
-    _Atomic uint32_t value;
+    _Atomic uint64_t
+        link; /* the parent above the value; zero if the entry is empty. Written last */
 };
 
 struct table {
@@ -40,37 +40,43 @@ ALWAYS_INLINE struct table_view table_view(const struct table *table)
     return (struct table_view){mask, ACQUIRE(table->entries)};
 }
 
-/* A key's first place. Each wrapper on a path waits for this sum, so it is as cheap as can be. */
-ALWAYS_INLINE const struct table_entry *table_home(struct table_view view, uintptr_t address,
-                                                   uint32_t parent)
+/* The offset of a key's first place. Each wrapper on a path waits for this sum, so it is as cheap
+ * as can be. */
+ALWAYS_INLINE size_t table_home(struct table_view view, uintptr_t address, size_t parent)
 {
-    return (const struct table_entry *)(view.entries + ((address * 8 + parent) & view.mask));
+    return (address * 8 + parent) & view.mask;
 }
 
 /* If that is taken, a search starts here. Regular addresses, which share homes, scatter. */
-ALWAYS_INLINE const struct table_entry *table_refuge(struct table_view view, uintptr_t address,
-                                                     uint32_t parent)
+ALWAYS_INLINE size_t table_refuge(struct table_view view, uintptr_t address, size_t parent)
 {
-    return (const struct table_entry *)(view.entries + (hash_word(address + parent) & view.mask));
+    return hash_word(address + parent) & view.mask;
 }
 
-ALWAYS_INLINE bool table_entry_is(const struct table_entry *entry, uintptr_t address,
-                                  uint32_t parent)
+ALWAYS_INLINE struct table_entry *table_entry_at(struct table_view view, size_t offset)
 {
-    return LIKELY(ACQUIRE(entry->parent) == parent) && LIKELY(LOAD(entry->address) == address);
+    return (struct table_entry *)(view.entries + offset);
+}
+
+/* Reads an entry's link, and returns whether the entry has this key. */
+ALWAYS_INLINE bool table_entry_is(const struct table_entry *entry, uintptr_t address, size_t parent,
+                                  uint64_t *link)
+{
+    *link = ACQUIRE(entry->link);
+    return LIKELY(*link >> 32 == parent) && LIKELY(LOAD(entry->address) == address);
 }
 
 /* The value, or zero. `parent` is not zero. */
-ALWAYS_INLINE uint32_t table_lookup(struct table_view view, uintptr_t address, uint32_t parent)
+ALWAYS_INLINE size_t table_lookup(struct table_view view, uintptr_t address, size_t parent)
 {
-    const struct table_entry *entry = table_home(view, address, parent);
-    if (table_entry_is(entry, address, parent))
-        return ACQUIRE(entry->value);
-    for (entry = table_refuge(view, address, parent); !table_entry_is(entry, address, parent);
-         entry++)
-        if (LOAD(entry->parent) == 0)
-            return 0;
-    return ACQUIRE(entry->value);
+    uint64_t link;
+    size_t offset = table_home(view, address, parent);
+    if (!table_entry_is(table_entry_at(view, offset), address, parent, &link)) {
+        const struct table_entry *entry = table_entry_at(view, table_refuge(view, address, parent));
+        while (!table_entry_is(entry, address, parent, &link) && link)
+            entry++;
+    }
+    return (uint32_t)link;
 }
 
 /* Adds a key or changes its value; zero forgets the key. Only adding can fail. */

@@ -35,11 +35,10 @@ static struct bin *bins_end(const struct heap *heap)
 /* The unused bin where a new key goes. */
 static struct bin *bin_place(const struct heap *heap, uint32_t key)
 {
-    for (size_t offset = hash_word(key);; offset += sizeof(struct bin)) {
-        struct bin *bin = (struct bin *)(heap->bins + (offset & heap->bin_mask));
-        if (bin->key == 0)
-            return bin;
-    }
+    struct bin *bin = bin_at(heap, hash_word(key));
+    while (bin->key)
+        bin = bin_after(heap, bin);
+    return bin;
 }
 
 static struct descriptor *bin_let_go(struct bin *bin)

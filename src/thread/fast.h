@@ -7,15 +7,25 @@
 
 #include <string.h>
 
+ALWAYS_INLINE struct bin *bin_at(const struct heap *heap, size_t offset)
+{
+    return (struct bin *)(heap->bins + (offset & heap->bin_mask));
+}
+
+ALWAYS_INLINE struct bin *bin_after(const struct heap *heap, const struct bin *bin)
+{
+    return bin_at(heap, (size_t)((const char *)(bin + 1) - heap->bins));
+}
+
 ALWAYS_INLINE struct bin *bin_find(const struct heap *heap, uint32_t key)
 {
-    for (size_t offset = hash_word(key);; offset += sizeof(struct bin)) {
-        struct bin *bin = (struct bin *)(heap->bins + (offset & heap->bin_mask));
-        if (LIKELY(bin->key == key))
-            return bin;
+    struct bin *bin = bin_at(heap, hash_word(key));
+    while (UNLIKELY(bin->key != key)) {
         if (bin->key == 0)
             return NULL;
+        bin = bin_after(heap, bin);
     }
+    return bin;
 }
 
 /* The bin that can serve a small request at a site, or NULL. */
@@ -32,7 +42,7 @@ ALWAYS_INLINE void *bin_take(const struct bin *bin)
     struct descriptor *bucket = bin->bucket;
     uint64_t bits = LOAD(*bin->word);
     char *object;
-    if (bits) {
+    if (LIKELY(bits)) {
         STORE(*bin->word, bits & (bits - 1));
         object = bin->word_start + (unsigned)__builtin_ctzl(bits) * bin->slot_size;
     } else {

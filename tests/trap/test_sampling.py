@@ -29,9 +29,9 @@ def test_a_sampled_object_gets_the_full_report(cling, mechanism):
 
 
 def test_rare_sites_are_not_drowned_by_a_busy_one():
-    # By their number of objects alone, fewer than one of the 200 would be seen.
+    # By their number of objects alone, about three of the 1,000 would be seen.
     result = SITE.check(CASES, "rare_sites_beside_a_busy_one", options="sample=5000")
-    assert result["sites_seen"] > 65
+    assert result["sites_seen"] > 105
 
 
 @pytest.mark.parametrize("sites", [1, 1000])

@@ -8,7 +8,7 @@
 
 /* Each of a site's first objects is this many times as likely to be chosen as others. */
 #define FIRST_OBJECTS 16
-#define FIRST_OBJECT_BOOST 256
+#define FIRST_OBJECT_BOOST 64
 
 /* A site may hold this fraction of the pages that are left. */
 #define SITE_SHARE 4

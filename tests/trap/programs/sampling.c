@@ -23,7 +23,7 @@ CASE(one_busy_site)
 CASE(rare_sites_beside_a_busy_one)
 {
     size_t sites_seen = 0;
-    for (size_t site = 1; site <= 200; site++) {
+    for (size_t site = 1; site <= 1000; site++) {
         bool seen = false;
         for (size_t i = 0; i < 16; i++) {
             seen |= traps(freed(allocate_at(site, 48)));

@@ -57,6 +57,7 @@ core_sources = files(
   'policy/nullify/location.c',
   'policy/nullify/logger.c',
   'policy/nullify/nullify.c',
+  'policy/nullify/recent.c',
   'policy/nullify/referrers.c',
   'policy/nullify/slots.c',
   'policy/nullify/stock.c',

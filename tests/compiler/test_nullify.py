@@ -11,6 +11,7 @@ from support.cases import MIB, figures
 BUILDS = {"O0": (NULLIFY, "-O0"), "O2": (NULLIFY, "-O2"), "O3+context": (BOTH, "-O3")}
 each_build = pytest.mark.parametrize("flags", BUILDS.values(), ids=BUILDS)
 INVALIDATED = [(s, c) for s in ("invalidation.c", "invalidation.cpp") for c in cases_of(s)]
+THREADED = {"THREADED": 1}
 OPTIMISED_ONLY = "a_structure_of_one_pointer_copied_by_optimised_code"
 
 
@@ -25,6 +26,7 @@ OPTIMISED_ONLY = "a_structure_of_one_pointer_copied_by_optimised_code"
 )
 def test_pointers_are_invalidated(source, case, flags):
     passes(rebuild(source, *flags), case)
+    passes(rebuild(source, *flags), case, env=THREADED)
 
 
 @pytest.mark.parametrize(("source", "case"), INVALIDATED)
@@ -37,6 +39,7 @@ def test_without_the_flag_they_are_not(source, case):
 @pytest.mark.parametrize("case", cases_of("no_alarm.c"))
 def test_no_false_alarm(case, flags):
     passes(rebuild("no_alarm.c", *flags), case)
+    passes(rebuild("no_alarm.c", *flags), case, env=THREADED)
 
 
 @pytest.mark.parametrize("options", ["policy=once", "policy=context", "pools=0", "zero=1"])
@@ -46,8 +49,13 @@ def test_it_works_beside_other_settings(options):
             passes(rebuild(source, *BUILDS["O2"]), case, options=options)
 
 
-def misuse(*arguments, options=""):
-    return run([rebuild("misuse.c", NULLIFY), *arguments], options, preload=None)
+def test_programs_run_under_the_trap_policy_too():
+    for case in ("rebasing_by_offsets", "locations_that_cannot_be_reached"):
+        passes(rebuild("no_alarm.c", *BUILDS["O2"]), case, options="policy=trap")
+
+
+def misuse(*arguments, options="", env=None):
+    return run([rebuild("misuse.c", NULLIFY), *arguments], options, preload=None, env=env)
 
 
 @pytest.mark.parametrize("case", ["reading", "writing", "calling", "indexing", "passing_to_libc"])
@@ -74,8 +82,9 @@ def test_another_wild_pointer_is_not_blamed_on_a_free():
 
 
 @pytest.mark.parametrize(("places", "tables"), [(1, 0), (4, 0), (100, 1)])
-def test_statistics_count_stores_and_their_fates(places, tables):
-    counts = statistics(misuse("counted", places, 10, options="stats=1").stderr)
+@pytest.mark.parametrize("env", [{}, THREADED], ids=["alone", "threaded"])
+def test_statistics_count_stores_and_their_fates(places, tables, env):
+    counts = statistics(misuse("counted", places, 10, options="stats=1", env=env).stderr)
     assert counts["nullify_objects"] >= 1
     assert counts["nullify_hash_tables"] == tables
     assert counts["nullify_pointers"] == places * 10
@@ -84,7 +93,7 @@ def test_statistics_count_stores_and_their_fates(places, tables):
 
 
 def test_repeats_beyond_the_look_back_end_in_a_hash_table():
-    counts = statistics(misuse("counted", 5, 1000, options="stats=1").stderr)
+    counts = statistics(misuse("counted", 5, 1000, options="stats=1", env=THREADED).stderr)
     assert counts["nullify_hash_tables"] == 1
     assert counts["nullify_duplicates"] == 5 * 999
 

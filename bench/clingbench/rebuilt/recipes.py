@@ -78,7 +78,8 @@ RECIPES = {
         packages=["sqlite3"],
         tools=["make", "tclsh"],
         build=[
-            'cd sqlite3 && ./configure --disable-shared --disable-readline CFLAGS="-O2 $FLAGS"',
+            "cd sqlite3 && ./configure --disable-shared --disable-readline --enable-fts5"
+            ' CFLAGS="-O2 $FLAGS"',
             f"{MAKE} -C sqlite3 sqlite3",
         ],
         check=[

@@ -3,6 +3,7 @@
 #include "os/log.h"
 #include "policy/nullify/fault.h"
 #include "policy/nullify/location.h"
+#include "policy/nullify/recent.h"
 #include "policy/nullify/slots.h"
 #include "policy/policy.h"
 
@@ -10,6 +11,7 @@
 #include <pthread.h>
 
 static bool is_on;
+static struct recent recent;
 static pthread_key_t ending_key;
 static bool has_key;
 static _Atomic uint64_t dropped;
@@ -56,15 +58,31 @@ static NOINLINE void log_slowly(uintptr_t location, uintptr_t pointer)
         note_dropped();
 }
 
+static NOINLINE void log_store(struct store store)
+{
+    struct logger *logger = this_thread.logger;
+    struct referrers *referrers = slots_referrers(slots_head(store.pointer), store.pointer);
+    if (UNLIKELY(!logger || !referrers || store.location >= ENTRY_LOCATION_END ||
+                 !referrers_add_quickly(referrers, logger, entry_of(store.location))))
+        log_slowly(store.location, store.pointer);
+}
+
 EXPORT void cling_pointer_stored(void *location, uintptr_t pointer)
 {
     if (!space_contains((void *)pointer))
         return;
-    struct logger *logger = this_thread.logger;
-    struct referrers *referrers = slots_referrers(slots_head(pointer), pointer);
-    if (UNLIKELY(!logger || !referrers || (uintptr_t)location >= ENTRY_LOCATION_END ||
-                 !referrers_add_quickly(referrers, logger, entry_of((uintptr_t)location))))
-        log_slowly((uintptr_t)location, pointer);
+    struct store due = recent_add(&recent, (struct store){(uintptr_t)location, pointer});
+    if (UNLIKELY(due.location))
+        log_store(due);
+}
+
+/* pthread_create makes the loader allocate, which always comes here. So nothing is left waiting by
+ * the time that a second thread runs. */
+static void flush_if_threaded(struct request *request)
+{
+    (void)request;
+    if (!__libc_single_threaded)
+        recent_flush_all(&recent, log_store);
 }
 
 EXPORT uintptr_t cling_pointer_address(uintptr_t pointer)
@@ -86,16 +104,18 @@ EXPORT uintptr_t cling_pointer_rebased(uintptr_t moved, uintptr_t base)
 
 static void invalidate_referrers(const struct object *object, const struct frame *frame)
 {
-    struct slot_table *table = object->head ? ACQUIRE(object->head->policy_data) : NULL;
-    if (!table || LOAD(table->slots[object->slot].word) == 0)
+    if (!object->head)
         return;
     bool is_range = descriptor_kind(object->head) == KIND_RANGE;
-    struct sweep sweep = {
-        .logger = logger_of_this_thread(),
-        .object = {(uintptr_t)object->start,
-                   is_range ? descriptor_size(object->head) : object->size},
-        .caller_stack = (uintptr_t)(frame + 1),
-    };
+    struct extent extent = {(uintptr_t)object->start,
+                            is_range ? descriptor_size(object->head) : object->size};
+    recent_flush(&recent, extent, log_store);
+    struct slot_table *table = ACQUIRE(object->head->policy_data);
+    if (!table || LOAD(table->slots[object->slot].word) == 0)
+        return;
+    struct sweep sweep = {.logger = logger_of_this_thread(),
+                          .object = extent,
+                          .caller_stack = (uintptr_t)(frame + 1)};
     if (!sweep.logger) {
         note_dropped();
         return;
@@ -106,7 +126,8 @@ static void invalidate_referrers(const struct object *object, const struct frame
 
 static void add_statistics(struct text *report)
 {
-    uint64_t small, large, duplicates = loggers_total(COUNT_DUPLICATES);
+    recent_flush_all(&recent, log_store);
+    uint64_t small, large, duplicates = loggers_total(COUNT_DUPLICATES) + recent.overwritten;
     heaps_count_requests(&small, &large);
     statistics_add_field(report, "nullify_objects", small + large);
     statistics_add_field(report, "nullify_hash_tables", loggers_total(COUNT_TABLES));
@@ -120,7 +141,8 @@ static void add_statistics(struct text *report)
 
 void nullify_start(void)
 {
-    static const struct hooks hooks = {.freeing = invalidate_referrers,
+    static const struct hooks hooks = {.prepare = flush_if_threaded,
+                                       .freeing = invalidate_referrers,
                                        .add_statistics = add_statistics};
     policies_add(&hooks);
     policies.spare_bytes = 1;
@@ -130,4 +152,5 @@ void nullify_start(void)
     has_key = pthread_key_create(&ending_key, thread_end) == 0;
     fault_watch();
     is_on = true;
+    recent_set_open(&recent, true);
 }

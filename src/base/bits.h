@@ -65,10 +65,15 @@ static inline bool bitmap_test(const _Atomic uint64_t *bitmap, size_t index)
     return LOAD(bitmap[index / WORD_BITS]) & bitmap_mask(index);
 }
 
-/* Sets a bit against other writers, and returns whether it was set already. */
-static inline bool bitmap_test_and_set(_Atomic uint64_t *bitmap, size_t index)
+/* Sets a bit, and returns whether it was set already. `shared` says that others may write too. */
+static inline bool bitmap_test_and_set(_Atomic uint64_t *bitmap, size_t index, bool shared)
 {
-    return atomic_fetch_or(&bitmap[index / WORD_BITS], bitmap_mask(index)) & bitmap_mask(index);
+    _Atomic uint64_t *word = &bitmap[index / WORD_BITS];
+    if (shared)
+        return atomic_fetch_or(word, bitmap_mask(index)) & bitmap_mask(index);
+    uint64_t old = LOAD(*word);
+    STORE(*word, old | bitmap_mask(index));
+    return old & bitmap_mask(index);
 }
 
 static inline size_t bitmap_count(const _Atomic uint64_t *bitmap, size_t bits)

@@ -116,7 +116,7 @@ void *once_allocate(uint32_t site, size_t size)
 
 bool once_free(struct descriptor *bucket, size_t slot)
 {
-    if (bitmap_test_and_set(bucket->free_slots, slot))
+    if (bitmap_test_and_set(bucket->free_slots, slot, process_is_threaded()))
         return false;
     size_t start = slot * bucket->slot_size;
     size_t last_page = (start + bucket->slot_size - 1) / SMALL_PAGE;

@@ -77,7 +77,7 @@ static bool free_own(struct heap *heap, struct descriptor *bucket, size_t slot)
 static bool free_remote(struct descriptor *bucket, size_t slot)
 {
     struct pool *pool = bucket->pool;
-    if (bitmap_test_and_set(descriptor_remote_slots(bucket), slot))
+    if (bitmap_test_and_set(descriptor_remote_slots(bucket), slot, true))
         return false;
     uint64_t state = atomic_fetch_add(&bucket->state, 1) + 1;
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from compiler.rebuild import BOTH, CONTEXT, NULLIFY, PLUGIN, PROGRAMS, driver, passes, rebuild
-from harness import LIBRARY, compile_program, need, run
+from harness import BUILD, LIBRARY, compile_program, need, run
 
 PROJECT = PROGRAMS / "project"
 BUILDS = {
@@ -118,3 +118,17 @@ def test_code_built_for_another_version_of_the_interface_is_refused(tmp_path):
     result = run([program, module(NULLIFY)], preload=None)
     assert result.returncode != 0
     assert "was rebuilt for version 7 of the compiler interface" in result.stderr
+
+
+def test_an_installed_driver_finds_the_rest_wherever_the_tree_is(tmp_path):
+    driver()
+    install = [need("meson"), "install", "--no-rebuild", "-C", BUILD, "--destdir", tmp_path / "a b"]
+    assert run(install, preload=None).returncode == 0
+    (installed,) = (tmp_path / "a b").glob("**/bin/cling-cc")
+    link, program = tmp_path / "cc", tmp_path / "host"
+    link.symlink_to(installed)
+    command = [link, NULLIFY, "-include", "cling.h", PROGRAMS / "host.c", "-o", program]
+    result = run(command, preload=None)
+    assert result.returncode == 0, result.stderr
+    assert f"{tmp_path}/a b/" in run([need("ldd"), program], preload=None).stdout
+    assert passes(program, module(NULLIFY)).stdout == "1\n"

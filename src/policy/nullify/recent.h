@@ -46,6 +46,11 @@ ALWAYS_INLINE struct store recent_add(struct recent *recent, struct store store)
 {
     if (!__libc_single_threaded || UNLIKELY(!LOAD(recent->is_open)))
         return store;
+    /* An atomic store is told of beforehand and may fail, so it must not displace the real one. */
+    uintptr_t held;
+    __builtin_memcpy(&held, (const void *)store.location, sizeof held);
+    if (UNLIKELY(held != store.pointer))
+        return store;
     recent_set_open(recent, false);
     size_t word = store.location / sizeof(void *);
     size_t index = (word ^ word >> RECENT_BITS) % RECENT_PLACES;

@@ -178,6 +178,16 @@ CASE(stored_atomically)
     check_all_invalidated(plain, COUNT(plain));
 }
 
+CASE(where_a_later_exchange_failed)
+{
+    static _Atomic(char *) location;
+    char *object = new_object(8), *expected = NULL;
+    atomic_store(&location, object);
+    CHECK(!atomic_compare_exchange_strong(&location, &expected, new_object(8)));
+    free(object);
+    CHECK(is_invalidated(&location));
+}
+
 struct cursor {
     char *position;
 };

@@ -142,7 +142,7 @@ CASE(locations_that_are_now_in_the_librarys_frames)
         char *object = new_object(size);
         memset(object, 7, size);
         litter_stack(object);
-        object = realloc(object, size * 4);
+        object = hide_pointer(realloc(object, size * 4));
         CHECK(all_bytes_are(object, 7, size));
         litter_stack(object);
         free(object);
@@ -202,7 +202,7 @@ OPAQUE void grow_by_distance(struct buffer *buffer, size_t size)
 OPAQUE void grow_by_numbers(struct buffer *buffer, size_t size)
 {
     uintptr_t old = word_at(&buffer->start);
-    buffer->start = realloc(buffer->start, size);
+    buffer->start = hide_pointer(realloc(buffer->start, size));
     uintptr_t distance = (uintptr_t)buffer->start - old;
     buffer->cursor = (char *)((uintptr_t)buffer->cursor + distance);
     for (size_t index = 0; index < COUNT(buffer->marks); index++)

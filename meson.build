@@ -37,6 +37,10 @@ foreach name : ['malloc', 'calloc', 'realloc', 'free']
   core_args += '-fno-builtin-' + name
 endforeach
 
+if cc.get_id() == 'clang' and get_option('debug')
+  core_args += '-gdwarf-4' # valgrind 3.19 gives up on Clang's version 5
+endif
+
 subdir('src')
 
 exports = files('src/api/exports.map')

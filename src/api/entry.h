@@ -12,7 +12,6 @@ void *entry_allocate_zeroed_slowly(size_t size, const struct frame *frame, struc
 void *entry_allocate_aligned(size_t size, size_t alignment, const struct frame *frame);
 void *entry_resize(void *pointer, size_t size, const struct frame *frame);
 
-/* Stands in for the entry point, which leaves by a tail call if it can. */
 void entry_free_slowly(void *pointer);
 
 ALWAYS_INLINE void *entry_allocate(size_t size, const struct frame *frame)

@@ -6,6 +6,9 @@
 
 #include <link.h>
 
+/* The loader's record of a module is over 1 KiB in every glibc, most of it private. */
+#define MODULE_RECORD_MIN 512
+
 struct module {
     const struct link_map *map; /* the loader frees this when it unloads the module */
     uintptr_t start, end;

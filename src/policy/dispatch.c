@@ -123,8 +123,8 @@ void dispatch_free(void *pointer, const struct frame *frame)
 {
     struct object object;
     find_live(OPERATION_FREE, pointer, frame, &object);
-    if (UNLIKELY(module_is_loader(probe_see_through(frame->return_address))))
-        sites_note_loader_free(pointer);
+    if (object.size >= MODULE_RECORD_MIN && UNLIKELY(calls_know_module(pointer)))
+        sites_forget_module(pointer);
     release(&object, frame);
 }
 

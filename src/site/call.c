@@ -2,19 +2,14 @@
 
 #include "os/module.h"
 #include "site/table.h"
-#include "space/meta.h"
 #include "space/registry.h"
 
 #include <string.h>
 
 #define RULE_KNOWN ((uint64_t)1 << 63) /* in the padding of a struct rule */
-#define NO_PARENT 1
 
-struct module_calls {
-    const void *map;
-    struct call *calls;
-    struct module_calls *next;
-};
+/* The table leads from a return address to its call, and from a module's record to its newest. */
+enum { BY_ADDRESS = 1, BY_MODULE };
 
 _Static_assert(sizeof(struct rule) == sizeof(uint64_t), "a rule is read and written at once");
 
@@ -22,47 +17,35 @@ struct lock sites_lock;
 
 static struct table table = TABLE_EMPTY; /* to a call's number, plus one */
 static struct registry calls;
-static struct module_calls *modules;
 
-static struct call *call_lookup(uintptr_t address)
+static struct call *call_lookup(uintptr_t key, uint32_t kind)
 {
-    uint32_t value = table_lookup(table_view(&table), address, NO_PARENT);
-    return value ? registry_at(&calls, value - 1, sizeof(struct call)) : NULL;
-}
-
-static struct module_calls **module_link(const void *map)
-{
-    struct module_calls **link = &modules;
-    while (*link && (*link)->map != map)
-        link = &(*link)->next;
-    return link;
+    size_t value = table_lookup(table_view(&table), key, kind);
+    return value ? registry_at(&calls, (uint32_t)value - 1, sizeof(struct call)) : NULL;
 }
 
 static struct call *call_add(uintptr_t address)
 {
-    struct module module;
-    struct module_calls **link = module_link(module_find(address, &module) ? module.map : NULL);
-    if (!*link) {
-        if (!(*link = meta_allocate(sizeof **link)))
-            return NULL;
-        (*link)->map = module_find(address, &module) ? module.map : NULL;
-    }
     struct call *call = registry_add(&calls, sizeof *call);
     if (!call)
         return NULL;
     call->address = address;
-    call->next = (*link)->calls;
-    (*link)->calls = call;
-    return table_set(&table, address, NO_PARENT, LOAD(calls.count)) ? call : NULL;
+    struct module module;
+    if (module_find(address, &module)) {
+        call->next = call_lookup((uintptr_t)module.map, BY_MODULE);
+        if (!table_set(&table, (uintptr_t)module.map, BY_MODULE, LOAD(calls.count)))
+            return NULL;
+    }
+    return table_set(&table, address, BY_ADDRESS, LOAD(calls.count)) ? call : NULL;
 }
 
 struct call *call_at(uintptr_t address)
 {
-    struct call *call = call_lookup(address);
+    struct call *call = call_lookup(address, BY_ADDRESS);
     if (call)
         return call;
     lock_acquire(&sites_lock);
-    call = call_lookup(address);
+    call = call_lookup(address, BY_ADDRESS);
     if (!call)
         call = call_add(address);
     lock_release(&sites_lock);
@@ -82,18 +65,25 @@ bool call_rule(struct call *call, struct rule *rule)
     return true;
 }
 
-struct call *calls_unload(const void *pointer)
+bool calls_know_module(const void *pointer)
 {
-    struct module_calls **link = module_link(pointer);
-    struct module_calls *module = *link;
-    if (!module)
-        return NULL;
-    struct call *first = module->calls;
+    struct table_view view = table_view(&table);
+    bool found = table_lookup(view, (uintptr_t)pointer, BY_MODULE);
+    if (found || table_view_is_current(&table, view))
+        return found;
+    lock_acquire(&sites_lock); /* the table grew meanwhile, so the miss proves nothing */
+    found = call_lookup((uintptr_t)pointer, BY_MODULE);
+    lock_release(&sites_lock);
+    return found;
+}
+
+struct call *calls_unload(const void *map)
+{
+    struct call *first = call_lookup((uintptr_t)map, BY_MODULE);
     for (struct call *call = first; call; call = call->next) {
         STORE(call->unloaded, true);
-        table_set(&table, call->address, NO_PARENT, 0);
+        table_set(&table, call->address, BY_ADDRESS, 0);
     }
-    *link = module->next;
-    meta_free(module);
+    table_set(&table, (uintptr_t)map, BY_MODULE, 0);
     return first;
 }

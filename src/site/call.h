@@ -30,6 +30,9 @@ struct call *call_at(uintptr_t address);
  * with no lock held. */
 bool call_rule(struct call *call, struct rule *rule);
 
-/* If `pointer` is the loader's record of a module with calls, forgets and returns them. The sites'
- * lock is held. */
-struct call *calls_unload(const void *pointer);
+/* Whether `pointer` is the loader's record of a module with calls. Freeing that is the one sign of
+ * unloading that covers glibc's own modules too. Call with no lock held. */
+bool calls_know_module(const void *pointer);
+
+/* Forgets and returns the calls of a module. The sites' lock is held. */
+struct call *calls_unload(const void *map);

@@ -51,17 +51,18 @@ bool sites_start(void)
 static void site_inherit(struct site *site, struct site *parent, struct rule rule)
 {
     site->parent = parent;
+    site->in_loader = parent->in_loader ||
+                      (site->call && parent->callers == 0 && LOAD(parent->role) != ROLE_CALLER &&
+                       module_is_loader(site->call->address));
     site->is_exact = parent->is_exact;
     if (!rule.kind) { /* the first return address, right above malloc's own frame */
         site->fp_distance = sizeof(struct frame);
-        site->in_loader = site->call && module_is_loader(site->call->address);
         return;
     }
     bool is_caller = LOAD(parent->role) == ROLE_CALLER;
     site->wrappers = parent->wrappers + !is_caller;
     site->callers = parent->callers + is_caller;
     site->guesses = parent->guesses + (!is_caller && LOAD(parent->call->verdict) == VERDICT_PLAIN);
-    site->in_loader = parent->in_loader;
 
     size_t distance = rule.saved_fp;
     if (!distance && rule.kind == RULE_STACK_POINTER && parent->fp_distance)
@@ -268,10 +269,10 @@ bool site_note_class(struct site *site, unsigned size_class)
     return role_goes_on(ACQUIRE(site->role));
 }
 
-void sites_note_loader_free(const void *pointer)
+void sites_forget_module(const void *map)
 {
     lock_acquire(&sites_lock);
-    for (const struct call *call = calls_unload(pointer); call; call = call->next)
+    for (const struct call *call = calls_unload(map); call; call = call->next)
         for (const struct site *site = call->sites; site; site = site->next)
             table_set(&site_table, call->address, LOAD(site->parent->through), 0);
     lock_release(&sites_lock);

@@ -53,7 +53,7 @@ struct site {
     uint8_t callers;      /* passed beyond the site */
     uint8_t guesses;      /* wrappers on the way that were taken for one by their many sizes */
     bool is_exact;        /* the compiler has named the path, so it needs no callers */
-    bool in_loader;       /* the path starts in the dynamic loader */
+    bool in_loader;       /* the site is in the dynamic loader, or above it */
 
     _Atomic uint8_t role;
     _Atomic uint16_t classes[2]; /* the first size classes that it was asked for */
@@ -130,9 +130,9 @@ struct site *site_resolve_fully(struct site *site, struct cursor cursor);
  * that is all that shows of one that returns through an argument. Returns whether it just was. */
 bool site_note_class(struct site *site, unsigned size_class);
 
-/* Tells of a pointer that the loader frees. If it was a module's record, the module is gone, and
- * whatever is loaded at its address will get sites of its own. */
-void sites_note_loader_free(const void *pointer);
+/* For a module whose record the loader frees. Whatever is loaded at its address will get sites of
+ * its own. */
+void sites_forget_module(const void *map);
 
 /* Whether objects of this site are known to belong together. */
 static inline bool site_is_complete(const struct site *site)

@@ -59,6 +59,7 @@ static bool table_grow(struct table *table)
         meta_free(entries);
         return false;
     }
+    PUBLISH(table->newest_mask, grown.mask);
     PUBLISH(table->entries, grown.entries);
     PUBLISH(table->mask, grown.mask);
     vm_purge((char *)old.entries, old.mask);

@@ -17,6 +17,7 @@ struct table {
      * orders keep a reader inside its entries. */
     _Atomic size_t mask; /* of byte offsets */
     _Atomic(const char *) entries;
+    _Atomic size_t newest_mask; /* replaced before either */
     size_t count;
 };
 
@@ -77,6 +78,12 @@ ALWAYS_INLINE size_t table_lookup(struct table_view view, uintptr_t address, siz
             entry++;
     }
     return (uint32_t)link;
+}
+
+/* Whether a miss in `view` was a true one. */
+static inline bool table_view_is_current(const struct table *table, struct table_view view)
+{
+    return ACQUIRE(table->newest_mask) == view.mask;
 }
 
 /* Adds a key or changes its value; zero forgets the key. Only adding can fail. */

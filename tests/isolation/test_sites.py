@@ -1,7 +1,7 @@
 """The life of a site: cold, counted, named by the program, over the limit, and unloaded."""
 
 import pytest
-from harness import run, statistics
+from harness import LIBRARY, run, statistics
 from isolation.shapes import (
     BUILDS,
     LARGE,
@@ -91,3 +91,12 @@ def test_a_plugin_inherits_nothing_from_an_unloaded_one_at_its_address(size, nam
         assert output["plugins"]["same_address"] > 0, "the loader chose new addresses"
         assert output["ledger"]["shared"] == 0, options
         assert output["ledger"]["reused"] > 0, options
+
+
+def test_an_unloading_is_noticed_when_another_preload_forwards_the_loaders_calls():
+    host = build("gcc-O2", ["plugin_host.c"], [*driver("ledger.c"), "-rdynamic"])
+    forwarder = build("gcc-O2", ["forwarder.c"], ["-shared", "-fPIC"])
+    plugins = [build("gcc-O2", ["plugin.c"], ["-shared", "-fPIC", f"-DTYPE={n}"]) for n in (1, 2)]
+    output = counts([host, 48, *plugins * 20], preload=[forwarder, LIBRARY])
+    assert output["plugins"]["same_address"] > 0, "the loader chose new addresses"
+    assert output["ledger"]["shared"] == 0

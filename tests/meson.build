@@ -35,7 +35,12 @@ rig = declare_dependency(
 
 executable(
   'exercise',
-  files('internal/programs/exercise.c', 'internal/programs/sequence.c', 'internal/programs/threads.c'),
+  files(
+    'internal/programs/contention.c',
+    'internal/programs/exercise.c',
+    'internal/programs/sequence.c',
+    'internal/programs/threads.c',
+  ),
   dependencies: rig,
 )
 

@@ -17,13 +17,10 @@ LINK_FLAGS += ["-Wl,--no-as-needed", "-lgcc_s", "-lunwind-generic", "-lunwind"]
 
 def internal_sources():
     """What src/meson.build puts in the internal library, and the rig that drives it."""
-    lists = re.findall(r"(?:core|verify)_sources = files\((.*?)\)", read_build_file(), re.DOTALL)
+    build_file = (SOURCE / "meson.build").read_text()
+    lists = re.findall(r"(?:core|verify)_sources = files\((.*?)\)", build_file, re.DOTALL)
     names = re.findall(r"'(.*?)'", "".join(lists))
     return [SOURCE / name for name in names] + sorted(HERE.glob("rig/*.c"))
-
-
-def read_build_file():
-    return (SOURCE / "meson.build").read_text()
 
 
 def instrumented(name, sources, sanitizers, link_flags=LINK_FLAGS):

@@ -5,6 +5,7 @@
  * empty bucket has all its bits set), other buckets (a request that needs one is dropped), and
  * memory that is weaker than sequentially consistent.
  *
+ * Each of THREADS threads does up to STEPS operations; WORTHWHILE is bucket_worthwhile.
  * -DBREAK=n plants one mistake, which the check must find. */
 
 #define PUBLISH_BLINDLY 1 /* hand the bucket on although a remote free has slipped in */

@@ -38,8 +38,13 @@ def test_threads_that_trade_fork_and_end_keep_the_guarantee(policy):
     assert (counts["reuses"] > 1000) == (policy in REUSING)
 
 
+@pytest.mark.parametrize("policy", [*REUSING, "once"])
+def test_threads_that_contend_for_a_few_buckets_keep_the_guarantee(policy):
+    exercise("contention", f"policy={policy}", steps=2000 if policy == "once" else 100_000)
+
+
 def test_purging_at_once_never_clears_a_live_object():
-    assert exercise("threads", "hot_percent=0", seed=2, steps=300)["purges"] > 1000
+    assert exercise("contention", "hot_percent=0", steps=50_000)["purges"] > 1000
 
 
 @pytest.mark.full
@@ -47,3 +52,5 @@ def test_purging_at_once_never_clears_a_live_object():
 def test_long_runs_keep_the_guarantee(policy, seed):
     exercise("sequence", f"policy={policy}", seed=seed, steps=20_000)
     exercise("threads", f"policy={policy}", seed=seed, steps=500, threads=8, rounds=6)
+    if policy in REUSING:
+        exercise("contention", f"policy={policy}:hot_percent=0", seed=seed, steps=300_000)

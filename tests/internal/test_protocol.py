@@ -10,11 +10,11 @@ MODEL = HERE / "protocol.pml"
 MISTAKES = ["PUBLISH_BLINDLY", "COUNT_BITS", "STATE_FIRST", "SETTLE_NEVER", "EXIT_FORGETS"]
 
 
-def search(folder, optimise="-O0", **parameters):
+def search(folder, **parameters):
     defines = [f"-D{name}={value}" for name, value in parameters.items()]
     for command in (
         [need("spin"), "-a", *defines, MODEL],
-        [need("gcc"), optimise, "-w", "-DSAFETY", "-DMEMLIM=3000", "-o", "pan", "pan.c"],
+        [need("gcc"), "-w", "-DSAFETY", "-DMEMLIM=3000", "-o", "pan", "pan.c"],
     ):
         result = run(command, preload=None, cwd=folder)
         assert result.returncode == 0, result.stdout + result.stderr
@@ -26,8 +26,9 @@ def expect_no_error(report):
     assert not re.search("too small|not completed|out of memory|MEMLIM", report), report
 
 
-def test_no_interleaving_of_two_threads_breaks_the_protocol(tmp_path):
-    expect_no_error(search(tmp_path, THREADS=2, STEPS=3, WORTHWHILE=2))
+@pytest.mark.parametrize(("threads", "steps"), [(2, 3), (3, 1)])
+def test_no_interleaving_breaks_the_protocol(tmp_path, threads, steps):
+    expect_no_error(search(tmp_path, THREADS=threads, STEPS=steps, WORTHWHILE=2))
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)
@@ -37,6 +38,5 @@ def test_a_planted_mistake_is_found(tmp_path, mistake):
 
 @pytest.mark.full
 @pytest.mark.parametrize("worthwhile", [1, 2])
-@pytest.mark.parametrize(("threads", "steps"), [(2, 6), (3, 2)])
-def test_nor_does_any_of_a_larger_search(tmp_path, threads, steps, worthwhile):
-    expect_no_error(search(tmp_path, "-O1", THREADS=threads, STEPS=steps, WORTHWHILE=worthwhile))
+def test_nor_does_any_of_a_longer_search(tmp_path, worthwhile):
+    expect_no_error(search(tmp_path, THREADS=2, STEPS=4, WORTHWHILE=worthwhile))

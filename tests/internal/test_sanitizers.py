@@ -18,6 +18,11 @@ def test_threads_have_no_race_and_no_undefined_behaviour(program, policy):
     exercise("threads", f"policy={policy}", program, steps=100, rounds=2, **LIMITS)
 
 
+@pytest.mark.parametrize("policy", ["site", "context"])
+def test_nor_have_threads_that_contend_for_a_few_buckets(program, policy):
+    exercise("contention", f"policy={policy}", program, steps=2000, **LIMITS)
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("seed", range(20, 23))
 def test_nor_have_they_in_longer_runs(program, policy, seed):

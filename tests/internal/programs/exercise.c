@@ -1,6 +1,4 @@
-/* usage: exercise sequence|faults|threads CLING_OPTIONS [name=number...]
- *
- * Runs the workload on the internal library and prints what happened. A breach aborts. */
+/* Runs the workload on the internal library and prints what happened. A breach aborts. */
 #include "exercise.h"
 
 #include "arch/arch.h"
@@ -10,6 +8,8 @@
 
 #include <string.h>
 #include <sys/wait.h>
+
+#define USAGE "usage: exercise sequence|faults|threads|contention CLING_OPTIONS [name=number...]"
 
 void exercise_expect(size_t live)
 {
@@ -81,15 +81,20 @@ static void report(void)
 
 int main(int count, char **words)
 {
-    REQUIRE(count >= 3, "usage: exercise sequence|faults|threads CLING_OPTIONS [name=number...]");
+    REQUIRE(count >= 3, USAGE);
     struct plan plan = read_plan(words[2], words + 3);
     if (strcmp(words[1], "faults") == 0) {
         exercise_faults(&plan);
         return 0;
     }
-    bool threads = strcmp(words[1], "threads") == 0;
-    REQUIRE(threads || strcmp(words[1], "sequence") == 0, "unknown exercise %s", words[1]);
-    (threads ? exercise_threads : exercise_sequence)(&plan);
+    if (strcmp(words[1], "threads") == 0)
+        exercise_threads(&plan);
+    else if (strcmp(words[1], "contention") == 0)
+        exercise_contention(&plan);
+    else if (strcmp(words[1], "sequence") == 0)
+        exercise_sequence(&plan);
+    else
+        REQUIRE(false, USAGE);
     report();
     return 0;
 }

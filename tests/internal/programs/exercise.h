@@ -20,6 +20,9 @@ void exercise_faults(const struct plan *plan);
 /* Threads that free each other's objects, fork, end and are replaced. */
 void exercise_threads(const struct plan *plan);
 
+/* Threads that do nothing but contend for the few buckets of one pool. */
+void exercise_contention(const struct plan *plan);
+
 /* Requires a sound heap with this many live objects. */
 void exercise_expect(size_t live);
 

@@ -84,7 +84,9 @@ void *rig_malloc(uintptr_t site, size_t size)
 
 void *rig_realloc(void *pointer, size_t size)
 {
-    void *object = dispatch_reallocate(pointer, size, THIS_FRAME);
+    void *object = fast_resize(pointer, size);
+    if (!object)
+        object = dispatch_reallocate(pointer, size, THIS_FRAME);
     KEEP_FRAME();
     return object;
 }

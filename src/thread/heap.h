@@ -8,7 +8,8 @@
  *   non-full in its bin  waiting to be current                 zero
  *
  * Full buckets are let go, and an empty one goes back to its pool at the hands of whichever thread
- * emptied it. So an idle thread keeps only its current buckets, and an ended thread nothing. */
+ * emptied it. So an ended thread keeps nothing, and an idle one only its current buckets and any
+ * whose last two objects it and another thread freed at the same moment. */
 #pragma once
 
 #include "pool/bucket.h"

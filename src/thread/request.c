@@ -182,7 +182,7 @@ static struct pool *range_pool(struct heap *heap, const struct request *request,
     struct site *site = request->site;
     if (request->one_time)
         return NULL;
-    if (!site_is_complete(site) && !request->moving) {
+    if (!site_is_complete(site) && request->cursor.sp) {
         site = site_resolve_fully(site, request->cursor);
         if (site_is_complete(site) && site != request->site && !heap_settings.private_pools)
             return site_provisional_pool(request->site, site, size_class(capacity), capacity);

@@ -17,8 +17,8 @@ struct request {
     const struct object *moving;
 
     /* Set by request_find_site. */
-    struct site *site;
-    struct cursor cursor; /* at the site, while that is open */
+    struct site *site;    /* another thread may turn it into a wrapper at any time */
+    struct cursor cursor; /* at the site if that was open; otherwise it may be all zero */
 };
 
 static inline size_t request_padded_size(const struct request *request)

@@ -149,6 +149,37 @@ TEST(the_next_thread_takes_over_the_heap)
     assert_ptr_equal(first, second);
 }
 
+static struct request large_request(size_t size, const struct frame *frame)
+{
+    struct request request = {.size = size, .frame = frame};
+    request_find_site(&request);
+    return request;
+}
+
+/* The calls are in the order in which two threads may make them. */
+static NOINLINE void *serve_after_two_other_sizes(void)
+{
+    struct request request = large_request(64 * KIB, THIS_FRAME);
+    STORE(request.site->call->verdict, VERDICT_PLAIN);
+    large_request(64 * KIB, THIS_FRAME);
+    request = large_request(64 * KIB, THIS_FRAME);
+    assert_true(site_is_complete(request.site));
+    large_request(128 * KIB, THIS_FRAME);
+    large_request(256 * KIB, THIS_FRAME);
+    assert_int_equal(LOAD(request.site->role), ROLE_WRAPPER);
+    void *object = request_serve(heap_of_this_thread(), &request);
+    KEEP_FRAME();
+    return object;
+}
+
+TEST(a_site_may_turn_into_a_wrapper_while_a_large_request_is_under_way)
+{
+    start("");
+    void *object = serve_after_two_other_sizes();
+    assert_non_null(object);
+    assert_null(descriptor_at(object)->pool);
+}
+
 RUN_TESTS(cmocka_unit_test(the_fast_free_accepts_only_the_start_of_a_slot),
           cmocka_unit_test(a_remote_free_is_seen_by_the_owner_and_its_slot_used_again),
           cmocka_unit_test(a_merge_notices_a_slot_that_two_threads_freed),
@@ -156,4 +187,5 @@ RUN_TESTS(cmocka_unit_test(the_fast_free_accepts_only_the_start_of_a_slot),
           cmocka_unit_test(any_other_thread_passes_a_full_bucket_to_its_pool),
           cmocka_unit_test(an_idle_owner_loses_a_bucket_that_others_empty),
           cmocka_unit_test(an_ending_thread_hands_its_buckets_to_their_pools),
-          cmocka_unit_test(the_next_thread_takes_over_the_heap))
+          cmocka_unit_test(the_next_thread_takes_over_the_heap),
+          cmocka_unit_test(a_site_may_turn_into_a_wrapper_while_a_large_request_is_under_way))

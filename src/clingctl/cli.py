@@ -217,6 +217,7 @@ def main(layout: Layout) -> int:
     # Like any filter, end quietly by the signal when interrupted or when the reader goes away.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.stdout, sys.stderr = sys.stdout or terminal.sink(), sys.stderr or terminal.sink()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     parser = _parser(layout.version)

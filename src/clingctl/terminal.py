@@ -40,12 +40,21 @@ def paragraph(text: str, indent: str = "") -> None:
         line(part)
 
 
-def complain(text: str) -> None:
-    line(f"clingctl: {text}", stream=sys.stderr)
+def sink() -> TextIO:
+    """Stands in for a stream that cannot be written. A command that we start does not get it."""
+    return open(os.devnull, "w")
+
+
+def complain(text: str, style: Style | None = None) -> None:
+    """A message that cannot be written changes neither what happens next nor the exit status."""
+    try:
+        line(f"clingctl: {text}", style, sys.stderr)
+    except OSError:
+        sys.stderr = sink()
 
 
 def warn(text: str) -> None:
-    line(f"clingctl: warning: {text}", "weak", sys.stderr)
+    complain(f"warning: {text}", "weak")
 
 
 def size(count: int) -> str:

@@ -6,8 +6,8 @@ import pty
 import re
 
 import pytest
-from clingctl.tool import assert_refused, clingctl
-from harness import ROOT
+from clingctl.tool import CLINGCTL, PYTHON, assert_refused, clingctl
+from harness import ROOT, run
 
 COMMANDS = ["run", "check", "audit", "symbolize"]
 
@@ -58,3 +58,21 @@ def test_a_full_disk_is_an_error_and_not_a_traceback():
         result = clingctl("check", "/bin/true", stdout=full)
     assert result.returncode == 2
     assert result.stderr == "clingctl: input or output: No space left on device\n"
+
+
+@pytest.mark.parametrize(
+    "script, status, output",
+    [
+        (f'"$0" run {PYTHON} -Sc "print(1)" 2>&-', 0, "1\n"),
+        (f'"$0" run {PYTHON} -Sc "print(1)" 2>/dev/full', 0, "1\n"),
+        ('"$0" run test -e /proc/self/fd/1 -o -e /proc/self/fd/2 >&- 2>&-', 1, ""),
+        ('"$0" check /bin/true >&-', 0, ""),
+        ('"$0" check /missing 2>&-', 2, ""),
+        ('"$0" check /missing 2>/dev/full', 2, ""),
+        ('echo text | "$0" symbolize >&-', 0, ""),
+        ('"$0" audit --json ls -d / 2>&- | sed -n 1p', 0, "{\n"),
+    ],
+)
+def test_a_closed_or_full_stream_loses_only_its_own_text(script, status, output):
+    result = run(["sh", "-c", script, CLINGCTL], preload=None, env={"PYTHONMALLOC": ""})
+    assert (result.returncode, result.stdout, result.stderr) == (status, output, "")

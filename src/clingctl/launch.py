@@ -58,15 +58,22 @@ def environment(layout: Layout, settings: Mapping[str, str]) -> dict[str, str]:
     return result
 
 
-def warn_if_ineffective(name: str, variables: Mapping[str, str], least: findings.Level) -> None:
+def predict(command: list[str], variables: Mapping[str, str]) -> program.Start:
+    return program.follow(program.locate(command[0], variables), command[1:], variables)
+
+
+def warn_if_ineffective(
+    command: list[str], variables: Mapping[str, str], least: findings.Level
+) -> None:
     try:
-        _, found = program.examine(program.locate(name, variables), variables, for_anyone=False)
+        start = predict(command, variables)
+        found = program.examine(start, for_anyone=False)
     except Error:
         return  # Either exec is about to give the reason, or the file runs without being readable.
     for finding in found:
         if finding.level >= least:
             state = finding.level.name.lower().replace("_", " ")
-            terminal.warn(f"{name} is {state}: {finding.reason}; {finding.remedy}")
+            terminal.warn(f"{start.program.path} is {state}: {finding.reason}; {finding.remedy}")
 
 
 def start_error(name: str, cause: OSError) -> Error:
@@ -80,7 +87,7 @@ def start_error(name: str, cause: OSError) -> Error:
 def run(layout: Layout, settings: Mapping[str, str], command: list[str]) -> NoReturn:
     """Becomes the command, so that its process id, exit status and signals are the caller's."""
     variables = environment(layout, settings)
-    warn_if_ineffective(command[0], variables, findings.Level.PARTLY_PROTECTED)
+    warn_if_ineffective(command, variables, findings.Level.PARTLY_PROTECTED)
     for number in IGNORED_BY_PYTHON:
         signal.signal(number, signal.SIG_DFL)
     try:

@@ -38,6 +38,8 @@ def test_python_hides_its_objects_until_its_switch_is_set():
     assert "PYTHONMALLOC=malloc" in weak_spots(hidden)["inner_allocator"]["remedy"]
     shown = audit("env", "PYTHONMALLOC=malloc", *script, flags=["--fail-under", "0"])
     assert hidden["verdict"]["allocations"] < 20000 < shown["verdict"]["allocations"]
+    isolated = audit("env", "PYTHONMALLOC=malloc", PYTHON, "-I", *script[1:])
+    assert "inner_allocator" in weak_spots(isolated)
 
 
 def test_nginx_has_a_pool_for_each_request_in_its_worker(tmp_path):

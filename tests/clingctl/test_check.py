@@ -115,6 +115,11 @@ def test_an_inner_allocator_is_found_two_libraries_down(symbol, variable, value)
         ("#! /usr/bin/env python3", 1),
         ("#!/usr/bin/env -S PYTHONMALLOC=malloc python3", 0),
         ("#!/usr/bin/env -S -u LD_PRELOAD sh", 1),
+        ("#!/usr/bin/env -Spython3 -u", 1),
+        ("#!/usr/bin/env -S --unset=LD_PRELOAD cat", 1),
+        ("#!/usr/bin/env -iS cat", 1),
+        ("#!/usr/bin/env --split-string=-C / PYTHONMALLOC='malloc' python3", 0),
+        ("#!/usr/bin/env -S PYTHONMALLOC=malloc python3 -Es", 1),
     ],
 )
 def test_a_script_is_judged_by_its_interpreter_and_never_run(tmp_path, first_line, status):
@@ -162,6 +167,26 @@ def test_a_process_is_judged_by_its_own_environment():
         command = [PYTHON, "-uSc", "print('ready'); input()"]
         with running(command, env={"PYTHONMALLOC": value}) as child:
             assert_verdict(clingctl("check", "--pid", child.pid), status)
+
+
+@pytest.mark.parametrize(
+    "flags, status",
+    [("-I", 1), ("-sE", 1), ("-W ignore -X utf8 -E", 1), ("-Wignore::ImportWarning", 0)],
+)
+def test_python_may_be_told_to_ignore_its_switch(flags, status):
+    command = [PYTHON, *flags.split(), "-uSc", "print('ready'); input()", "-I"]
+    with running(command, env={"PYTHONMALLOC": "malloc"}) as child:
+        assert_verdict(clingctl("check", "--pid", child.pid), status)
+
+
+def test_an_empty_environment_is_not_an_overwritten_one():
+    with running(["env", "-i", build("waits.c", *LINK_LIBCLING)], preload=None) as child:
+        assert "overwritten" not in clingctl("check", "--pid", child.pid).stdout
+
+
+def test_a_program_given_to_the_loader_is_not_taken_for_a_static_one():
+    with running(["/lib64/ld-linux-x86-64.so.2", build("waits.c")]) as child:
+        assert_refused(clingctl("check", "--pid", child.pid), "argument of the loader")
 
 
 def test_a_plugins_inner_allocator_shows_in_the_process():

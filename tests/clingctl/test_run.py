@@ -91,3 +91,8 @@ def test_it_warns_of_an_inner_allocator_only_while_that_is_on():
     command = ["run", PYTHON, "-S", "-c", ""]
     assert "PYTHONMALLOC=malloc" in clingctl(*command, env={"PYTHONMALLOC": ""}).stderr
     assert clingctl(*command, env={"PYTHONMALLOC": "malloc"}).stderr == ""
+    assert "-I" in clingctl("run", "env", "PYTHONMALLOC=malloc", PYTHON, "-ISc", "").stderr
+
+
+def test_it_warns_when_env_drops_the_preload():
+    assert "true is not protected" in clingctl("run", "env", "-i", "true").stderr

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import launch, terminal
-from ..check.findings import Level
+from ..check import findings
 from ..errors import Error, file_error
 from ..files import map_file
 from ..layout import Layout
 from ..symbols import Symbolizer
 from . import collect, recording, saved, verdict, view
 from .model import Audit
+from .recording import Recording
 
 FORWARDED = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 FORWARDED |= {signal.SIGUSR1, signal.SIGUSR2}
@@ -73,6 +74,20 @@ def _is_running(pid: int) -> bool:
         return False
 
 
+def _forget_ignored_switches(
+    recordings: Sequence[Recording], command: list[str], variables: Mapping[str, str]
+) -> None:
+    """A recording holds no arguments, so this is known only of the command's own program."""
+    try:
+        start = launch.predict(command, variables)
+    except Error:
+        return
+    path = start.program.path.resolve()
+    for one in recordings:
+        if Path(one.program) == path:
+            one.settings = findings.heeded(one.settings, path, start.arguments)
+
+
 def _require_writable(path: Path) -> None:
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise Error(f"{path}: cannot be written")
@@ -110,7 +125,7 @@ def run(
     with tempfile.TemporaryDirectory("", "clingctl-", base, ignore_cleanup_errors=True) as parent:
         folder = _drop_box(Path(parent))
         variables = launch.environment(layout, settings | {"audit_path": f"{folder}/%p"})
-        launch.warn_if_ineffective(command[0], variables, Level.NOT_PROTECTED)
+        launch.warn_if_ineffective(command, variables, findings.Level.NOT_PROTECTED)
         status = _supervise(command, variables, output)
         recordings = recording.read_folder(folder)
     if not any(r.entries or r.unrecorded for r in recordings):
@@ -119,6 +134,7 @@ def run(
     if running := {r.pid for r in recordings if _is_running(r.pid)}:
         count = terminal.counted(len(running), "process")
         terminal.warn(f"{count} outlived the command; keep a server in the foreground to audit it")
+    _forget_ignored_switches(recordings, command, variables)
     shown = _present(collect.combine(recordings, symbolizer, command, status), output)
     return status or shown
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..check.findings import INNER_ALLOCATORS
+from ..check.findings import INNER_ALLOCATORS, POOLS_OFF
 from .model import Audit, Site
 
 MANY_SIZE_CLASSES = 4
@@ -107,8 +107,7 @@ def _blind_spots(audit: Audit) -> list[WeakSpot]:
         if any(inner.name in process.inner_allocators for process in audit.processes)
     ]
     if count := sum(process.allocations for process in audit.processes if not process.pools):
-        reason = "pools=0 puts all sites in one pool"
-        spots.append(WeakSpot("pools_off", reason, "remove it from CLING_OPTIONS", count, []))
+        spots.append(WeakSpot("pools_off", POOLS_OFF.reason, POOLS_OFF.remedy, count, []))
     if count := sum(process.unrecorded for process in audit.processes):
         reason = "an audit file could not grow, so some allocations were not recorded"
         remedy = "free space in TMPDIR or raise `ulimit -f`"

@@ -31,7 +31,8 @@ def _report(subject: str, verdicts: dict[Level, str], found: list[Finding]) -> i
 def check_file(layout: Layout, name: str) -> int:
     environment = launch.environment(layout, {})
     path = Path(name) if Path(name).is_file() else program.locate(name, environment)
-    executable, found = program.examine(path, environment)
+    start = program.follow(path, [], environment)
+    executable, found = start.program.path, program.examine(start)
     if not found and executable != path and executable.name in SHELLS:
         raise Error(f"{path}: a shell script; check the program that it starts, or use --pid")
     verdicts = {

@@ -1,7 +1,9 @@
 """What keeps libcling from protecting a program, judged from its modules and its environment."""
 
 import enum
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from .. import options
@@ -29,6 +31,7 @@ class InnerAllocator(NamedTuple):
     symbol: str
     variable: str
     values: tuple[str, ...]
+    proviso: str = ""
 
     def is_on(self, environment: Mapping[str, str]) -> bool:
         return environment.get(self.variable) not in self.values
@@ -39,12 +42,15 @@ class InnerAllocator(NamedTuple):
 
     @property
     def remedy(self) -> str:
-        return f"set {self.variable}={self.values[0]} in the program's environment"
+        return f"set {self.variable}={self.values[0]} in the program's environment{self.proviso}"
 
 
+PYTHON = InnerAllocator(
+    "Python", "PyObject_Malloc", "PYTHONMALLOC", ("malloc", "malloc_debug"), ", and avoid -E and -I"
+)
 # src/policy/audit/recorder.c saves these variables with each process's counts.
 INNER_ALLOCATORS = (
-    InnerAllocator("Python", "PyObject_Malloc", "PYTHONMALLOC", ("malloc", "malloc_debug")),
+    PYTHON,
     InnerAllocator("PHP", "_emalloc", "USE_ZEND_ALLOC", ("0",)),
     InnerAllocator("WebKit", "JSGlobalContextCreate", "Malloc", ("1",)),
 )
@@ -74,6 +80,14 @@ def is_libcling(module: Elf) -> bool:
 
 def unprotected(reason: str, remedy: str) -> Finding:
     return Finding(Level.NOT_PROTECTED, reason, remedy)
+
+
+POOLS_OFF = unprotected("pools=0 puts all sites in one pool", "remove it from CLING_OPTIONS")
+
+
+def preload_ignored(privilege: str) -> Finding:
+    reason = f"it {privilege}, so the loader ignores LD_PRELOAD"
+    return unprotected(reason, "link it with `pkg-config --libs cling`")
 
 
 def unloadable(program: Elf) -> Finding | None:
@@ -112,6 +126,35 @@ def inner_allocators(modules: Sequence[Elf]) -> list[InnerAllocator]:
     ]
 
 
+def _python_flags(arguments: Sequence[str]) -> str:
+    """The letters of the interpreter's own options, which end at a script, -c or -m."""
+    flags, words = "", iter(arguments)
+    for word in words:
+        if word == "--check-hash-based-pycs":
+            next(words, None)
+            continue
+        option = re.fullmatch(r"-(?=\w)([^cmWX]*)(.?)(.*)", word, re.S)
+        if not option:
+            break
+        letters, with_value, value = option.groups()
+        flags += letters
+        if with_value in ("c", "m"):
+            break
+        if with_value and not value:
+            next(words, None)
+    return flags
+
+
+def heeded(
+    environment: Mapping[str, str], program: Path, arguments: Sequence[str]
+) -> dict[str, str]:
+    """The environment without a switch that these arguments make the program ignore."""
+    result = dict(environment)
+    if program.name.startswith("python") and {"E", "I"} & set(_python_flags(arguments)):
+        result.pop(PYTHON.variable, None)
+    return result
+
+
 def _other_allocators(modules: Sequence[Elf]) -> list[str]:
     def is_called(symbol: str) -> bool:
         imported = any(module.dynamic_symbols.imports(symbol) for module in modules)
@@ -129,7 +172,7 @@ def _other_allocators(modules: Sequence[Elf]) -> list[str]:
 def coverage(modules: Sequence[Elf], environment: Mapping[str, str]) -> Iterator[Finding]:
     """What still escapes when malloc is libcling's."""
     if options.pools_are_off(environment.get(options.VARIABLE, "")):
-        yield unprotected("pools=0 puts all sites in one pool", "remove it from CLING_OPTIONS")
+        yield POOLS_OFF
     for inner in inner_allocators(modules):
         if inner.is_on(environment):
             yield Finding(Level.PARTLY_PROTECTED, inner.reason, inner.remedy)

@@ -38,6 +38,7 @@ class Process:
             if not maps:
                 raise Error(f"process {pid} has ended or is a kernel thread")
             self._environment = (self._folder / "environ").read_bytes()
+            self._command = os.fsdecode((self._folder / "cmdline").read_bytes()).split("\0")
             self._program_path = os.readlink(self._folder / "exe")
         except PermissionError:
             raise Error(f"process {pid} cannot be examined by this user; try as root") from None
@@ -46,6 +47,10 @@ class Process:
         mappings = map(Mapping, maps.rstrip("\n").split("\n"))
         self._mappings = [mapping for mapping in mappings if mapping.path.startswith("/")]
         self._program = Elf(self._folder / "exe")
+        if not self._program.foreign and not self._program.is_program:
+            raise Error(
+                f"process {pid} was started as an argument of the loader; start it directly"
+            )
 
     def examine(self, library: Path) -> list[Finding]:
         """What limits the protection. `library` stands in for a libcling that was deleted."""
@@ -63,11 +68,13 @@ class Process:
         if not any(map(findings.is_libcling, modules)):
             return [self._not_loaded()]
 
-        found = list(findings.coverage(modules, parse_environment(self._environment)))
+        environment = parse_environment(self._environment)
+        heeded = findings.heeded(environment, Path(self._program_path), self._command[1:])
+        found = list(findings.coverage(modules, heeded))
         if any(m.is_libcling and m.path.endswith(DELETED) for m in code):
             reason = "it runs a libcling that has since been replaced or removed"
             found.append(Finding(Level.PROTECTED, reason, "restart it to use the installed one"))
-        if b"\0\0" in self._environment or not parse_environment(self._environment):
+        if b"\0\0" in self._environment or self._environment and not environment:
             reason = "it has overwritten its environment, so its settings could not be read"
             found.append(Finding(Level.PROTECTED, reason, ""))
         if not order:
@@ -77,8 +84,7 @@ class Process:
 
     def _not_loaded(self) -> Finding:
         if privileged := program.privilege(self._program.path, for_anyone=True):
-            reason = f"libcling is not loaded: it {privileged}, so the loader ignores LD_PRELOAD"
-            return findings.unprotected(reason, "link it with `pkg-config --libs cling`")
+            return findings.preload_ignored(privileged)
         preloads = parse_environment(self._environment).get("LD_PRELOAD", "")
         if findings.SONAME_PREFIX in preloads:
             reason = f"libcling is not loaded, although LD_PRELOAD is {preloads}"

@@ -2,10 +2,12 @@
 
 import os
 import re
+import shlex
 import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..elf import MAGIC, Elf
 from ..errors import Error
@@ -14,7 +16,21 @@ from . import findings, loader
 from .findings import Finding, Level
 
 SHEBANG_BYTES = 256
-INTERPRETER_DEPTH = 5
+INTERPRETER_DEPTH = 10
+ENV_LONG_OPTIONS = {
+    "--ignore-environment": "-i",
+    "--unset": "-u",
+    "--chdir": "-C",
+    "--split-string": "-S",
+}
+
+
+class Start(NamedTuple):
+    """The ELF program that a command comes down to, and what that is given."""
+
+    program: Elf
+    arguments: list[str]
+    environment: dict[str, str]
 
 
 def locate(name: str, environment: Mapping[str, str]) -> Path:
@@ -22,45 +38,65 @@ def locate(name: str, environment: Mapping[str, str]) -> Path:
     return Path(shutil.which(name, path=environment.get("PATH", os.defpath)) or name)
 
 
-def _interpreter(script: Path, head: bytes, environment: dict[str, str]) -> Path:
-    """Follows a #! line, through env too, whose assignments go into `environment`."""
-    words = re.findall(r"[^ \t]+", os.fsdecode(head[2:].split(b"\n")[0].split(b"\0")[0]))
-    if not words:
+def _shebang(script: Path, head: bytes) -> list[str]:
+    """The interpreter and, as one word, whatever follows it: the kernel splits no further."""
+    text = os.fsdecode(head[2:].split(b"\n")[0].split(b"\0")[0]).strip(" \t")
+    if not text:
         raise Error(f"{script}: its #! line names no interpreter")
-    if Path(words[0]).name == "env":
-        arguments = iter(words[1:])
-        for word in arguments:
-            name, equals, value = word.partition("=")
-            if word in ("-u", "--unset"):
-                environment.pop(next(arguments, ""), None)
-            elif word in ("-i", "-", "--ignore-environment"):
+    return re.split(r"[ \t]+", text, maxsplit=1)
+
+
+def _through_env(arguments: Sequence[str], environment: dict[str, str]) -> list[str]:
+    """The command that env(1) runs, if any. Its changes are made to `environment`."""
+    words = list(arguments)
+    while words:
+        word = words.pop(0)
+        name, equals, value = word.partition("=")
+        if name in ENV_LONG_OPTIONS:
+            word = ENV_LONG_OPTIONS[name] + value
+        if option := re.fullmatch(r"-([iv]*)(?:([uCS])(.*))?", word, re.S):
+            flags, letter, value = option.groups()
+            if "i" in flags or word == "-":
                 environment.clear()
-            elif word.startswith("-"):
-                continue
-            elif equals:
-                environment[name] = value
-            else:
-                return locate(word, environment)
-    return Path(words[0])
+            if letter and not value and words:
+                value = words.pop(0)
+            if letter == "u":
+                environment.pop(value, None)
+            elif letter == "S":
+                try:
+                    words[:0] = shlex.split(value)
+                except ValueError as cause:
+                    raise Error(f"env -S {value}: {cause}") from None
+        elif word.startswith("-"):
+            continue
+        elif equals:
+            environment[name] = value
+        else:
+            return [word, *words]
+    return []
 
 
-def _executable(path: Path, environment: dict[str, str]) -> Elf:
-    """The ELF program that runs when `path` is executed."""
-    current = path
+def follow(path: Path, arguments: Sequence[str], environment: Mapping[str, str]) -> Start:
+    """What runs when `path` is executed, past any #! lines and env commands."""
+    current, arguments, environment = path, list(arguments), dict(environment)
     for _ in range(INTERPRETER_DEPTH):
         try:
             head = map_file(current)[:SHEBANG_BYTES]
         except Error as cause:
             raise (cause if current == path else Error(f"{path}: interpreter {cause}")) from None
-        if head.startswith(MAGIC):
+        if head.startswith(b"#!"):
+            name, *extra = _shebang(current, head)
+            current, arguments = Path(name), [*extra, str(current), *arguments]
+        elif not head.startswith(MAGIC):
+            raise Error(f"{current}: neither an ELF program nor a #! script")
+        elif current.name == "env" and (command := _through_env(arguments, environment)):
+            current, arguments = locate(command[0], environment), command[1:]
+        else:
             program = Elf(current)
             program.require_whole()
             if not program.foreign and not program.is_program:
                 raise Error(f"{current}: a library, object or core file, not a program")
-            return program
-        if not head.startswith(b"#!"):
-            raise Error(f"{current}: neither an ELF program nor a #! script")
-        current = _interpreter(current, head, environment)
+            return Start(program, arguments, environment)
     raise Error(f"{path}: too many levels of #! interpreters")
 
 
@@ -81,7 +117,9 @@ def privilege(path: Path, for_anyone: bool) -> str | None:
     return "has file capabilities" if for_anyone or os.getuid() != 0 else None
 
 
-def _judge(program: Elf, environment: Mapping[str, str], for_anyone: bool) -> list[Finding]:
+def examine(start: Start, for_anyone: bool = True) -> list[Finding]:
+    """What will limit the program's protection."""
+    program, arguments, environment = start
     if obstacle := findings.unloadable(program):
         return [obstacle]
     privileged = privilege(program.path, for_anyone)
@@ -93,17 +131,9 @@ def _judge(program: Elf, environment: Mapping[str, str], for_anyone: bool) -> li
         return [rival]
     if not any(map(findings.is_libcling, modules)):
         if privileged:
-            reason = f"it {privileged}, so the loader ignores LD_PRELOAD"
-            return [findings.unprotected(reason, "link it with `pkg-config --libs cling`")]
-        return [findings.unprotected("its #! line drops LD_PRELOAD", "keep the variable there")]
+            return [findings.preload_ignored(privileged)]
+        reason = "it is started through an `env` that drops libcling from LD_PRELOAD"
+        return [findings.unprotected(reason, "keep that variable")]
+    heeded = findings.heeded(environment, program.path.resolve(), arguments)
     unseen = [Finding(Level.PROTECTED, f"{name} was not found or examined", "") for name in missing]
-    return [*findings.coverage(modules, environment), *unseen]
-
-
-def examine(
-    path: Path, environment: Mapping[str, str], for_anyone: bool = True
-) -> tuple[Path, list[Finding]]:
-    """The program that runs for `path` in `environment`, and what will limit its protection."""
-    environment = dict(environment)
-    program = _executable(path, environment)
-    return program.path, _judge(program, environment, for_anyone)
+    return [*findings.coverage(modules, heeded), *unseen]

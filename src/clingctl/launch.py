@@ -13,7 +13,8 @@ from .errors import CANNOT_EXECUTE, NOT_FOUND, Error, file_error
 from .files import parse_environment
 from .layout import Layout
 
-# Python ignores these at start-up, and an ignored signal stays ignored across exec.
+# Python ignores these at start-up, keeping no record of how it found them, and an ignored signal
+# stays ignored across exec. Most callers leave them at their defaults.
 IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 

@@ -203,3 +203,8 @@ def test_hostile_names_stay_text(shapes, tmp_path):
     assert sites_in(report, "steady")[0]["path"][0]["module"] == str(program)
     text = clingctl("audit", program, "steady").stdout
     assert "\x1b" not in text and r"\x1b[31m\n\xff" in text
+
+
+def test_a_child_in_another_folder_is_counted_under_a_relative_tmpdir(shapes, tmp_path):
+    report = audit("env", "-C", "/", shapes, "steady", env={"TMPDIR": "."}, cwd=tmp_path)
+    assert total(sites_in(report, "steady")) == 1000

@@ -32,13 +32,14 @@ def test_a_signal_to_clingctl_reaches_the_command():
         assert child.wait(30) == 9
 
 
-@pytest.mark.parametrize("prelude", [":", "trap '' INT HUP"])
-def test_ignored_and_blocked_signals_are_as_without_clingctl(prelude):
+@pytest.mark.parametrize("name", ["run", "audit"])
+@pytest.mark.parametrize("flags", [[], ["--ignore-signal=INT,HUP,CHLD", "--block-signal=TERM"]])
+def test_ignored_and_blocked_signals_are_as_without_clingctl(name, flags):
     def signal_masks(*launcher):
-        command = [*launcher, "grep", "^Sig[IB]", "/proc/self/status"]
-        return run(["sh", "-c", f'{prelude}; exec "$@"', "-", *command], preload=None).stdout
+        command = ["env", *flags, *launcher, "sed", "-n", "/^Sig[IB]/p", "/proc/self/status"]
+        return run(command, preload=None).stdout.splitlines()[:2]
 
-    assert signal_masks(CLINGCTL, "run", "--") == signal_masks() != ""
+    assert signal_masks(CLINGCTL, name, "--") == signal_masks() != []
 
 
 def test_only_the_preload_changes_in_the_environment():

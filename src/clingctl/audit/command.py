@@ -35,15 +35,20 @@ class Output(NamedTuple):
 def _supervise(command: list[str], variables: Mapping[str, str], output: Output) -> int:
     """Runs the command to its end, passing signals on. Returns the status a shell would give."""
     awaited = FORWARDED | {signal.SIGCHLD}
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     inherited = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+
+    def restore_signals() -> None:
+        signal.signal(signal.SIGCHLD, on_child)
+        signal.pthread_sigmask(signal.SIG_SETMASK, inherited)
+
     try:
         child = subprocess.Popen(
             command,
             env=variables,
             stdout=sys.stderr if output.as_json else None,
             close_fds=False,
-            preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, inherited),
+            preexec_fn=restore_signals,
         )
         while child.poll() is None:
             received = signal.sigwaitinfo(awaited)
@@ -121,7 +126,8 @@ def run(
         _require_writable(output.save)
     if "audit_path" in settings:
         raise Error("audit sets audit_path itself; use --save, or `clingctl run` and then --load")
-    base = "/tmp" if "%p" in tempfile.gettempdir() else None
+    base = os.path.abspath(tempfile.gettempdir())  # a child may start in another folder
+    base = "/tmp" if "%p" in base else base
     with tempfile.TemporaryDirectory("", "clingctl-", base, ignore_cleanup_errors=True) as parent:
         folder = _drop_box(Path(parent))
         variables = launch.environment(layout, settings | {"audit_path": f"{folder}/%p"})

@@ -35,13 +35,12 @@ class Location:
         return f"{self.function or '??'}{where}"
 
 
-def _ask(command: list[str], questions: Iterable[str]) -> str:
+def _ask(command: list[str], questions: Iterable[str]) -> subprocess.CompletedProcess[bytes]:
     text = "".join(f"{question}\n" for question in questions)
     try:
-        result = subprocess.run(command, input=os.fsencode(text), capture_output=True)
+        return subprocess.run(command, input=os.fsencode(text), capture_output=True)
     except OSError as cause:
         raise file_error(command[0], cause) from None
-    return os.fsdecode(result.stdout)
 
 
 def _demangle(names: Iterable[str]) -> dict[str, str]:
@@ -49,7 +48,7 @@ def _demangle(names: Iterable[str]) -> dict[str, str]:
     tool = shutil.which("c++filt") or shutil.which("llvm-cxxfilt")
     if not mangled or not tool:
         return {}
-    return dict(zip(mangled, _ask([tool], mangled).splitlines(), strict=False))
+    return dict(zip(mangled, os.fsdecode(_ask([tool], mangled).stdout).splitlines(), strict=False))
 
 
 def _location(function: str, file: str, line: str) -> Location | None:
@@ -135,7 +134,10 @@ class Symbolizer:
         command = [self._tool, "-a", "-f", "-i", "-C", "-e", str(file.path.absolute())]
         if "symbolizer" in Path(self._tool).name:
             command.append("--output-style=GNU")
-        parts = re.split(r"^0x([0-9a-f]+)\n", _ask(command, map(hex, addresses)), flags=re.M)
+        result = _ask(command, map(hex, addresses))
+        if result.returncode:
+            self._warn(f"{self._tool} failed on {file.path}, so file names are missing")
+        parts = re.split(r"^0x([0-9a-f]+)\n", os.fsdecode(result.stdout), flags=re.M)
         return {
             int(address, 16): list(filter(None, (_location(*a) for a in ANSWER.findall(answers))))
             for address, answers in zip(parts[1::2], parts[2::2], strict=True)

@@ -76,6 +76,11 @@ def test_without_a_tool_the_symbol_table_still_names_functions(program):
     assert "(site main, " in result.stdout and "install binutils" in result.stderr
 
 
+def test_a_tool_that_fails_is_named(program):
+    result = clingctl("symbolize", "--symbolizer", "false", input=run([program]).stderr)
+    assert "(site main, " in result.stdout and f"false failed on {program}" in result.stderr
+
+
 def test_a_control_character_in_a_name_stays_text():
     program = build("misuse.c", "-O0", "-fdebug-prefix-map=/=/\x1b[31m\n/")
     text = clingctl("symbolize", input=run([program]).stderr).stdout

@@ -34,6 +34,16 @@ def test_a_saved_audit_shows_the_same_with_the_program_gone(tmp_path):
     assert clingctl("audit", "--load", saved, "--fail-under", "90").returncode == 1
 
 
+def test_a_share_that_equals_the_threshold_passes(document, tmp_path):
+    site = document["sites"][0] | {"end": "plain", "one_time": 0}
+    sites = [site | {"allocations": n, "size_classes": c} for n, c in [(161, 1), (839, 9)]]
+    processes = [document["processes"][0] | {"allocations": 1000}]
+    (tmp_path / "saved").write_text(json.dumps(document | {"sites": sites, "processes": processes}))
+    for threshold, status in [("16.1", 0), ("16.11", 1)]:
+        result = clingctl("audit", "--load", tmp_path / "saved", "--fail-under", threshold)
+        assert result.returncode == status
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_it_survives_being_rewritten_by_other_tools(document, tmp_path, encoding):
     text = json.dumps(document | {"comment": "from a later release"}, sort_keys=True, indent="\t")

@@ -28,7 +28,8 @@ EXPLANATIONS = {
     ),
     "many_sizes": (
         "one site serves many sizes: harmless for strings and arrays, not for several types",
-        "name each type's site with cling_malloc_at, or use policy=context or policy=once",
+        "use policy=once, or name each type's site with cling_malloc_at; policy=context helps "
+        "only where each caller asks for its own size",
     ),
 }
 
@@ -62,7 +63,7 @@ class Verdict:
     def shortfall(self, threshold: float) -> str | None:
         if self.blind_spots:
             return self.blind_spots[0].reason
-        if 100 * self.well_separated < threshold * max(self.allocations, 1):
+        if 100 * self.well_separated / max(self.allocations, 1) < threshold:
             return (
                 f"{self.percent}% of allocations are well separated, which is under {threshold:g}%"
             )

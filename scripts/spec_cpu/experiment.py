@@ -1,7 +1,9 @@
 """Runs the harness on the system allocator and under the preload, and checks both runs."""
 
+import os
 import re
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -71,6 +73,14 @@ class Experiment:
         if not wrapper.GNU_TIME.is_file():
             raise SpecError(f"{wrapper.GNU_TIME} is missing; install GNU time")
 
+    def check_options(self) -> None:
+        """libcling goes on with its default, and its complaint would lie in a benchmark's log."""
+        settings = {"CLING_OPTIONS": self.options} if self.options else {}
+        variables = os.environ | settings | {"LD_PRELOAD": str(self.library)}
+        said = subprocess.run(["true"], env=variables, capture_output=True, errors="replace").stderr
+        if complaint := re.search(r"(?m)^cling: (CLING_OPTIONS: .*)", said):
+            raise SpecError(complaint[1])
+
     def run_side(self, name: str, config_name: str, preload: bool) -> tuple[Side, list[Record]]:
         note(f"the {name} run")
         folder = self.output / name
@@ -111,6 +121,7 @@ class Experiment:
 
     def run(self, user_config: Path) -> tuple[Side, Side]:
         self.check()
+        self.check_options()
         text, notes = config.derive(user_config, self.kit.configs, self.script)
         for line in notes:
             note(line)

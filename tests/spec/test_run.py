@@ -69,6 +69,12 @@ def test_libcling_is_recognised_and_gets_its_options_in_the_second_run_only(kit)
     assert re.search(rf"{SPEED} +not run in both", result.stdout)
 
 
+def test_a_mistyped_option_is_refused_before_the_first_run(kit):
+    result = kit.run("", RATE, library=LIBRARY, options=["--options", "policy=onec"])
+    assert result.returncode == 2 and "bad value 'onec' for policy" in result.stderr
+    assert not kit.output.exists()
+
+
 def test_the_config_is_untouched_and_its_binaries_are_kept(kit):
     config = "default:\nsubmit = $command\n__HASH__\nchecksums\n"
     result = kit.run(config, RATE)

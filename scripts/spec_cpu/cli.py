@@ -21,7 +21,9 @@ def compare_files(given: argparse.Namespace) -> int:
     comparisons = compare(base, other, tune)
     print(render(comparisons))
     if not any(comparison.ratios for comparison in comparisons):
-        raise SpecError(f"no benchmark has a successful {tune} run in both files")
+        raise SpecError(
+            f"no benchmark has a successful {tune} run in both files, on the same input"
+        )
     return 0
 
 
@@ -36,8 +38,8 @@ def run_harness(given: argparse.Namespace) -> int:
         render(compare(system, preloaded, tune), [f"{tune}, preload/system", "time", "memory"])
         for tune in tunes_run(system, preloaded)
     )
-    print(report)
     (output / "ratios.txt").write_text(report + "\n")
+    print(report)
     note(f"results and logs are in {output}")
     return int(bool(system.peak_rss.keys() - preloaded.peak_rss.keys()))
 

@@ -34,6 +34,8 @@ def compare_benchmark(base: Side, other: Side, key: tuple[str, str]) -> Comparis
         problems = [f"{r.problem} in {s.name}" for r, s in ((a, base), (b, other)) if r.problem]
         remark = f"{a.problem} in both" if a.problem == b.problem else "; ".join(problems)
         return Comparison(key[1], remark=remark)
+    if a.input_size and b.input_size and a.input_size != b.input_size:
+        return Comparison(key[1], remark=f"input sizes differ: {a.input_size} and {b.input_size}")
     ratios = [b.seconds / a.seconds]
     if key in base.peak_rss and key in other.peak_rss:
         ratios.append(other.peak_rss[key] / base.peak_rss[key])

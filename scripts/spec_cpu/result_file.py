@@ -11,6 +11,7 @@ TUNES = ("base", "peak")
 FULL, SELECTED = "full results table", "selected results table"
 BENCHMARK = re.compile(r"\d{3}\.\w+")
 STATUS = re.compile(r"[A-Za-z]{1,2}")
+INPUT_SIZE = re.compile(r"\b(test|train|ref)\)? iteration")
 NOT_RUN = "not run"
 PROBLEMS = {"": NOT_RUN, "NR": NOT_RUN, "CE": "compile error (CE)"}
 # Eleven days. A spreadsheet that takes the point in 259.351583 for grouping lands far above this.
@@ -24,6 +25,7 @@ class Run:
     seconds: float | None = None
     problem: str = ""
     width: str = ""  # copies or threads
+    input_size: str = ""
 
 
 Runs = dict[tuple[str, str], Run]  # by tune and benchmark
@@ -39,6 +41,7 @@ class Entry:
     status: str
     time: str
     width: str
+    input_size: str
 
 
 def column_name(cell: str) -> str:
@@ -56,6 +59,7 @@ def read_header(line: Line) -> dict[str, int]:
 
 def read_entries(line: Line, columns: dict[str, int]) -> list[Entry]:
     entries, shift = [], 0
+    size = found[1] if (found := INPUT_SIZE.search(" ".join(line.cells))) else ""
 
     def cell(name: str) -> str:
         return line.cell(columns[name] - shift) if name in columns else ""
@@ -71,7 +75,7 @@ def read_entries(line: Line, columns: dict[str, int]) -> list[Entry]:
                 f"line {line.number}: the {tune} status of {name} is '{status}'; the line is cut "
                 "short or its cells have moved (decimal commas without quotes do that)"
             )
-        entries.append(Entry(line.number, tune, name, status.upper(), time, width))
+        entries.append(Entry(line.number, tune, name, status.upper(), time, width, size))
     return entries
 
 
@@ -114,13 +118,15 @@ def describe(status: str) -> str:
 def select_runs(tables: dict[str, list[Entry]]) -> Runs:
     iterations = tables.get(FULL, [])
     marks = decimal_marks(entry.time for entry in iterations + tables[SELECTED])
+    sizes = {entry.benchmark: entry.input_size for entry in iterations}
     runs: Runs = {}
     for entry in tables[SELECTED]:
         key = entry.tune, entry.benchmark
         if key in runs:
             raise SpecError(f"line {entry.line}: {entry.benchmark} is selected twice")
         if entry.status == "S":
-            runs[key] = Run(read_seconds(entry, marks), width=entry.width)
+            size = sizes.get(entry.benchmark, "")
+            runs[key] = Run(read_seconds(entry, marks), width=entry.width, input_size=size)
         else:
             runs[key] = Run(problem=describe(entry.status))
     for entry in iterations:

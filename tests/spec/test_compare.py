@@ -114,6 +114,14 @@ def test_failed_and_missing_rows_are_named_and_not_averaged(compare):
     ]
 
 
+def test_runs_on_different_inputs_are_not_compared(compare):
+    ref = BASE.replace('"iteration', '"refspeed(ref) iteration')
+    assert compare(ref, OTHER).lines == EXPECTED
+    result = compare(ref, OTHER.replace('"iteration', '"train iteration'))
+    assert result.returncode == 2
+    assert result.lines[0] == "901.alpha_s input sizes differ: ref and train"
+
+
 def test_peak_is_compared_on_request_or_when_there_is_no_base(compare):
     both = result_file(row("901.x_s", "10.5", peak="4,8.5,1,1,S"))
     slower = result_file(row("901.x_s", "10.5", peak="4,17.0,1,1,S"))

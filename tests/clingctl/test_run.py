@@ -42,6 +42,12 @@ def test_ignored_and_blocked_signals_are_as_without_clingctl(name, flags):
     assert signal_masks(CLINGCTL, name, "--") == signal_masks() != []
 
 
+def test_the_manuals_way_to_keep_sigpipe_ignored():
+    command = ["sh", "-c", "kill -PIPE $$"]
+    assert clingctl("run", "--", *command).returncode == -signal.SIGPIPE
+    assert clingctl("run", "--", "env", "--ignore-signal=PIPE", *command).returncode == 0
+
+
 def test_only_the_preload_changes_in_the_environment():
     given = {"LD_PRELOAD": "libm.so.6 libdl.so.2", "PYTHONHOME": "/nowhere", "odd-name": "\xff"}
     output = subprocess.check_output([CLINGCTL, "run", "/usr/bin/env"], env=given, text=True)

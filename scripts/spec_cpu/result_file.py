@@ -69,6 +69,7 @@ def read_entries(line: Line, columns: dict[str, int]) -> list[Entry]:
         # The part of a line that was not run may be a field short, which moves all that follows.
         if STATUS.fullmatch(cell(f"{tune} selected")):
             status, time, shift = cell(f"{tune} selected"), "", shift + 1
+        width = re.sub(r"[.,]0+$", "", width)  # a spreadsheet may show whole numbers with decimals
         name = line.cell(columns["benchmark"])
         if (status and not STATUS.fullmatch(status)) or (not status and re.search(r"\d", time)):
             raise SpecError(

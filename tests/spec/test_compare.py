@@ -63,6 +63,7 @@ SAME = {
     "quoted-commas": saved_again(OTHER, decimal_commas),
     "utf-16-tabs": saved_again(OTHER, delimiter="\t").encode("utf-16"),
     "thousands": OTHER.replace("2001.0", '"2,001"'),
+    "threads-with-decimals": OTHER.replace("_s,4,", "_s,4.00,"),
     "columns-reversed": saved_again(OTHER, lambda cells: cells[::-1]),
 }
 

@@ -1,5 +1,6 @@
 #include "report/signals.h"
 
+#include "arch/x86_64/guarded.h"
 #include "os/lock.h"
 #include "os/process.h"
 
@@ -46,6 +47,8 @@ void signals_die(int number, const siginfo_t *info)
 static void handle(int number, siginfo_t *info, void *context)
 {
     bool is_fault = info->si_code > 0;
+    if (is_fault && guarded_recover(context))
+        return;
     for (size_t i = 0; is_fault && i < WATCHERS_MAX; i++) {
         fault_watcher *watcher = ACQUIRE(watchers[i]);
         if (watcher && watcher(number, info, context))
@@ -86,7 +89,7 @@ void signals_watch(fault_watcher *watcher)
     signal_mask mask = signal_set_mask(ALL_SIGNALS);
     lock_acquire(&lock);
     size_t i = 0;
-    while (i + 1 < WATCHERS_MAX && LOAD(watchers[i]) && LOAD(watchers[i]) != watcher)
+    while (i + 1 < WATCHERS_MAX && LOAD(watchers[i]))
         i++;
     PUBLISH(watchers[i], watcher);
     if (!LOAD(owner)) {

@@ -11,8 +11,8 @@
 /* Returns true to resume the thread from `context`, and false if the fault is not its own. */
 typedef bool fault_watcher(int number, siginfo_t *info, ucontext_t *context);
 
-/* Adds a watcher, once however often it is named. It sees only faults, not signals that are sent.
- */
+/* Adds a watcher, at start-up. It sees neither signals that are sent nor the faults of the
+ * library's guarded accesses, which simply fail. */
 void signals_watch(fault_watcher *watcher);
 
 /* For a watcher, which then returns true: the process dies by this signal, in the state in which

@@ -49,9 +49,10 @@ def test_it_works_beside_other_settings(options):
             passes(rebuild(source, *BUILDS["O2"]), case, options=options)
 
 
-def test_programs_run_under_the_trap_policy_too():
-    for case in ("rebasing_by_offsets", "locations_that_cannot_be_reached"):
-        passes(rebuild("no_alarm.c", *BUILDS["O2"]), case, options="policy=trap")
+@pytest.mark.parametrize("options", ["sample=1", "sample=10", "policy=trap"])
+@pytest.mark.parametrize("case", cases_of("no_alarm.c"))
+def test_no_false_alarm_beside_trapping_objects(case, options):
+    passes(rebuild("no_alarm.c", *BUILDS["O2"]), case, options=options)
 
 
 def misuse(*arguments, options="", env=None):

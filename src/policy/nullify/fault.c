@@ -46,8 +46,6 @@ static void print_use(void *argument)
 
 static bool handle_fault(int number, siginfo_t *info, ucontext_t *context)
 {
-    if (guarded_recover(context))
-        return true;
     /* An address with the top bit set gives a fault that comes with no details. */
     struct use use = {.context = context};
     if (info->si_code == SI_KERNEL)

@@ -1,4 +1,5 @@
-/* Faults: those of the sweep, which goes on, and the use of an invalidated pointer. */
+/* Reports the use of an invalidated pointer. The handler that this installs also lets a sweep go on
+ * past a location that faults. */
 #pragma once
 
 void fault_watch(void);

@@ -39,6 +39,16 @@ CASE(a_location_that_now_holds_something_else)
     CHECK(word_at(&places[1]) == 12345 && word_at(&places[2]) == 0);
 }
 
+CASE(a_location_in_an_object_that_was_freed_first)
+{
+    for (int round = 0; round < 2000; round++) {
+        char **holder = new_object(sizeof *holder);
+        char *object = *holder = new_object(128 * KIB); // too large to be sampled
+        free(hide_pointer(holder));
+        free(object);
+    }
+}
+
 CASE(an_address_kept_as_a_number)
 {
     static uintptr_t address;

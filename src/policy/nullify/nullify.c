@@ -92,9 +92,12 @@ EXPORT uintptr_t cling_pointer_address(uintptr_t pointer)
 
 EXPORT uintptr_t cling_pointer_rebased(uintptr_t moved, uintptr_t base)
 {
-    if (!is_on || !pointer_is_invalidated(moved) || !pointer_is_invalidated(base))
+    if (!is_on || !(moved & CLING_INVALID_BIT) || !pointer_is_invalidated(base))
         return moved;
     uintptr_t address = moved ^ CLING_INVALID_BIT;
+    /* The contents went to a sampled object, or to the program's own memory. */
+    if (!space_contains((void *)address))
+        return address;
     struct extent slot = slots_extent(slots_head(address), address);
     struct object object;
     bool is_rebased = slot.size != 0 && !extent_contains(slot, base ^ CLING_INVALID_BIT) &&

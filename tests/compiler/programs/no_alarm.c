@@ -226,12 +226,24 @@ CASE(rebasing_by_offsets)
 
 CASE(rebasing_by_the_distance_moved)
 {
-    check_rebasing(grow_by_distance);
+    for (int round = 0; round < 100; round++) // under sample=N, some move into a sampled object
+        check_rebasing(grow_by_distance);
 }
 
 CASE(rebasing_with_integers)
 {
     check_rebasing(grow_by_numbers);
+}
+
+CASE(rebasing_to_memory_outside_the_heap)
+{
+    static char outside[16];
+    struct buffer buffer;
+    buffer_open(&buffer);
+    memcpy(outside, buffer.start, sizeof outside);
+    free(buffer.start);
+    shift(&buffer.cursor, 1, outside - buffer.start);
+    CHECK(*buffer.cursor == 'c');
 }
 
 OPAQUE size_t count_steps(const char *from, const char *to)

@@ -54,6 +54,12 @@ def test_a_command_that_makes_no_program_gets_no_warning(arguments, tmp_path):
     assert "-o" not in arguments or (tmp_path / arguments[-1]).exists()
 
 
+def test_a_warning_flag_is_not_taken_for_a_language(tmp_path):
+    flags = [NULLIFY, "-Wno-pragma-once-outside-header", "-o", tmp_path / "host"]
+    assert cling_cc(*flags, PROGRAMS / "host.c").returncode == 0
+    assert passes(tmp_path / "host", module(NULLIFY)).stdout == "1\n"
+
+
 def test_flags_may_come_in_a_response_file(tmp_path):
     (tmp_path / "flags").write_text(f"{NULLIFY}\n-S\n-o -\n")
     result = cling_cc("-Werror", f"@{tmp_path / 'flags'}", PROGRAMS / "module.c")

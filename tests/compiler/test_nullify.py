@@ -77,6 +77,10 @@ def test_a_free_is_reported(case, verb):
     assert result.stderr.startswith(f"cling: {verb} of invalidated pointer {pointer:#x}")
 
 
+def test_a_trap_report_leaves_out_the_spare_byte():
+    assert " in an object of 16 bytes" in misuse("reading", options="policy=trap").stderr
+
+
 def test_another_wild_pointer_is_not_blamed_on_a_free():
     result = misuse("wild_pointer")
     assert (result.returncode, result.stderr) == (-signal.SIGSEGV, "")

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "os/log.h"
+#include "policy/policy.h"
 #include "policy/trap/area.h"
 #include "policy/trap/fork.h"
 #include "policy/trap/history.h"
@@ -78,7 +79,7 @@ static void print_headline(const struct incident *incident, const struct evidenc
         text_add(&line, offset < 0 ? ", at offset -" : ", at offset ");
         text_add_decimal(&line, (uint64_t)labs(offset));
         text_add(&line, " in an object of ");
-        text_add_decimal(&line, evidence->size);
+        text_add_decimal(&line, evidence->size - policies.spare_bytes);
         text_add(&line, " bytes");
     } else {
         text_add(&line, ", in an object whose size is no longer known");

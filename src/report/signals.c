@@ -19,13 +19,28 @@ struct wish {
     _Atomic bool is_one_shot;
 };
 
-/* Held with all signals blocked, since a handler may call sigaction. */
 static struct lock lock;
 static struct wish wishes[2];
 static _Atomic(fault_watcher *) watchers[WATCHERS_MAX];
 
 /* The process that the wishes belong to, or zero. A child of vfork sees them too. */
 static _Atomic long owner;
+
+/* Blocks all signals too, since a handler may call sigaction. Returns the old mask. */
+static signal_mask wishes_lock(void)
+{
+    signal_mask mask = signal_set_mask(ALL_SIGNALS);
+    lock_acquire(&lock);
+    return mask;
+}
+
+/* lock_release does nothing during fork, which is right only for the locks that fork holds. */
+static void wishes_unlock(signal_mask mask)
+{
+    if (atomic_exchange(&lock.state, LOCK_FREE) == LOCK_CONTENDED)
+        lock_wake(&lock);
+    signal_set_mask(mask);
+}
 
 static struct wish *wish_for(int number)
 {
@@ -86,8 +101,7 @@ static void take_over(int number)
 
 void signals_watch(fault_watcher *watcher)
 {
-    signal_mask mask = signal_set_mask(ALL_SIGNALS);
-    lock_acquire(&lock);
+    signal_mask mask = wishes_lock();
     size_t i = 0;
     while (i + 1 < WATCHERS_MAX && LOAD(watchers[i]))
         i++;
@@ -97,8 +111,7 @@ void signals_watch(fault_watcher *watcher)
         take_over(SIGBUS);
         PUBLISH(owner, process_id());
     }
-    lock_release(&lock);
-    signal_set_mask(mask);
+    wishes_unlock(mask);
 }
 
 bool signals_are_watched(int number)
@@ -119,13 +132,11 @@ void signals_exchange(int number, const struct sigaction *action, struct sigacti
     struct sigaction wanted = action ? *action : (struct sigaction){0};
     struct sigaction previous = {0};
     if (process_id() == LOAD(owner)) {
-        signal_mask mask = signal_set_mask(ALL_SIGNALS);
-        lock_acquire(&lock);
+        signal_mask mask = wishes_lock();
         previous = wish_read(number);
         if (action)
             grant(number, &wanted);
-        lock_release(&lock);
-        signal_set_mask(mask);
+        wishes_unlock(mask);
     } else {
         signal_set_action(number, action ? &wanted : NULL, &previous);
         if (previous.sa_sigaction == handle)

@@ -18,20 +18,21 @@ enum finding {
     FINDING_NO_SHEETS, /* a live object, in a child that lacks its pages */
 };
 
-struct incident {
-    const char *headline, *action;
-    const char *address;
-    const ucontext_t *context; /* or else the frame */
-    const struct frame *frame;
-    enum finding finding;
-};
-
 /* What is still known of the object. A trace without frames has been forgotten. */
 struct evidence {
     const char *start; /* NULL if that has been too */
     size_t size;
     uint32_t site;
     struct trace allocated, freed;
+};
+
+struct incident {
+    const char *headline, *action;
+    const char *address;
+    const ucontext_t *context; /* or else the frame */
+    const struct frame *frame;
+    enum finding finding;
+    struct evidence evidence;
 };
 
 static void recall(struct trace *trace, uint32_t number)
@@ -66,8 +67,9 @@ static enum finding investigate(const char *address, struct evidence *evidence)
     return FINDING_FREED;
 }
 
-static void print_headline(const struct incident *incident, const struct evidence *evidence)
+static void print_headline(const struct incident *incident)
 {
+    const struct evidence *evidence = &incident->evidence;
     char buffer[REPORT_LINE_SIZE];
     struct text line = TEXT_IN(buffer);
     text_add(&line, "cling: ");
@@ -102,27 +104,12 @@ static void print_evidence(const struct evidence *evidence)
 
 static void print_incident(void *argument)
 {
-    struct incident *incident = argument;
-    struct evidence evidence = {0};
-
-    /* A signal may have interrupted the holder, and in a bare child the holder may be gone. */
-    bool is_bare_child = fork_was_bypassed();
-    bool must_lock = LOAD(trap.holder) != thread_identity() && !is_bare_child;
-    if (must_lock)
-        trap_lock();
-    incident->finding = investigate(incident->address, &evidence);
-    if (must_lock)
-        trap_unlock();
-
+    const struct incident *incident = argument;
     if (incident->finding == FINDING_FREED)
-        print_headline(incident, &evidence);
-    else if (incident->finding == FINDING_NO_SHEETS && is_bare_child && incident->context)
+        print_headline(incident);
+    else
         log_message("under policy=trap, a child made without fork handlers (by _Fork or clone) "
                     "cannot use the heap");
-    else
-        incident->finding = FINDING_NONE;
-    if (incident->finding == FINDING_NONE)
-        return;
 
     struct trace trace;
     if (incident->context)
@@ -131,7 +118,28 @@ static void print_incident(void *argument)
         trace_of_frame(&trace, incident->frame);
     report_trace(incident->action, &trace);
     if (incident->finding == FINDING_FREED)
-        print_evidence(&evidence);
+        print_evidence(&incident->evidence);
+}
+
+/* Returns whether there was anything to report. */
+static bool diagnose(struct incident *incident)
+{
+    /* A signal may have interrupted the holder, and in a bare child the holder may be gone. */
+    bool is_bare_child = fork_was_bypassed();
+    bool must_lock = LOAD(trap.holder) != thread_identity() && !is_bare_child;
+    signal_mask mask = signal_set_mask(ALL_SIGNALS);
+    if (must_lock)
+        trap_lock();
+    incident->finding = investigate(incident->address, &incident->evidence);
+    if (must_lock)
+        trap_unlock();
+
+    bool is_ours = incident->finding == FINDING_FREED ||
+                   (incident->finding == FINDING_NO_SHEETS && is_bare_child && incident->context);
+    if (is_ours)
+        report_run(print_incident, incident);
+    signal_set_mask(mask);
+    return is_ours;
 }
 
 bool diagnose_fault(int number, siginfo_t *info, ucontext_t *context)
@@ -147,18 +155,17 @@ bool diagnose_fault(int number, siginfo_t *info, ucontext_t *context)
         .address = info->si_addr,
         .context = context,
     };
-    report_run(print_incident, &incident);
-    if (incident.finding != FINDING_NONE)
-        signals_die(number, info);
-    return incident.finding != FINDING_NONE;
+    if (!diagnose(&incident))
+        return false;
+    signals_die(number, info);
+    return true;
 }
 
 void diagnose_call(const char *headline, const char *action, const char *pointer,
                    const struct frame *frame)
 {
-    struct incident incident = {headline, action, pointer, NULL, frame, FINDING_NONE};
-    if (area_contains(pointer))
-        report_run(print_incident, &incident);
-    if (incident.finding != FINDING_NONE)
+    struct incident incident = {
+        .headline = headline, .action = action, .address = pointer, .frame = frame};
+    if (area_contains(pointer) && diagnose(&incident))
         abort();
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -110,10 +111,18 @@ static void touch_early(void)
         ++*touched_early;
 }
 
-// An IFUNC resolver runs before any constructor, so its fork handler runs before the library's.
+static void (*prepare_late)(void);
+
+static void prepare(void)
+{
+    if (prepare_late)
+        prepare_late();
+}
+
+// An IFUNC resolver runs before any constructor, so its fork handlers run inside the library's.
 static void (*register_early(void))(void)
 {
-    pthread_atfork(NULL, NULL, touch_early);
+    pthread_atfork(prepare, NULL, touch_early);
     return touch_early;
 }
 
@@ -133,6 +142,38 @@ CASE(fork_lets_an_earlier_handler_use_the_heap)
         _exit(0);
     wait_for_success(child);
     CHECK(*touched_early == 1);
+}
+
+static char *guarded_page;
+
+static void open_page(int number)
+{
+    (void)number;
+    mprotect(guarded_page, 4 * KIB, PROT_READ); // NOLINT(bugprone-signal-handler)
+}
+
+static void handle_own_fault(void)
+{
+    CHECK(signal(SIGSEGV, open_page) != SIG_ERR && mprotect(guarded_page, 4 * KIB, PROT_NONE) == 0);
+    read_byte(guarded_page);
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+CASE(fork_lets_an_earlier_handler_set_an_action_and_fault)
+{
+    resolved_early();
+    run_in_thread(do_nothing, NULL);
+    guarded_page = aligned_alloc(4 * KIB, 4 * KIB);
+    prepare_late = handle_own_fault;
+    int child = fork();
+    if (child == 0)
+        _exit(0);
+    wait_for_success(child);
+    handle_own_fault();
 }
 
 CASE(vfork_posix_spawn_and_system_work)

@@ -55,16 +55,17 @@ bool is_additive(const Value *value)
     return opcode == Instruction::Add || opcode == Instruction::Sub;
 }
 
-bool has_constant_operand(const User *user)
+// The address of a global is a constant too, but no mere number.
+bool has_number_operand(const User *user)
 {
-    return isa<Constant>(user->getOperand(0)) || isa<Constant>(user->getOperand(1));
+    return any_of(user->operands(), IsaPred<ConstantData>);
 }
 
 // Whether an address goes on to be added to, subtracted from or compared with another variable.
 bool meets_variable(const User *user, unsigned depth = search_depth)
 {
     using namespace PatternMatch;
-    if ((is_additive(user) || isa<ICmpInst>(user)) && !has_constant_operand(user))
+    if ((is_additive(user) || isa<ICmpInst>(user)) && !has_number_operand(user))
         return true;
     const bool passes_on =
         is_additive(user) || match(user, m_Not(m_Value())) ||

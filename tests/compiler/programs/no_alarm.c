@@ -241,9 +241,11 @@ CASE(rebasing_to_memory_outside_the_heap)
     struct buffer buffer;
     buffer_open(&buffer);
     memcpy(outside, buffer.start, sizeof outside);
+    char *cursors[2] = {buffer.cursor};
+    copy_word(&cursors[1], &cursors[0]);
     free(buffer.start);
-    shift(&buffer.cursor, 1, outside - buffer.start);
-    CHECK(*buffer.cursor == 'c');
+    shift(cursors, COUNT(cursors), outside - buffer.start);
+    CHECK(*cursors[0] == 'c' && *cursors[1] == 'c');
 }
 
 OPAQUE size_t count_steps(const char *from, const char *to)

@@ -142,11 +142,18 @@ static void add_statistics(struct text *report)
     statistics_add_field(report, "nullify_bytes", stock_bytes());
 }
 
+static void after_fork(bool in_child)
+{
+    if (in_child)
+        stock_forked();
+}
+
 void nullify_start(void)
 {
     static const struct hooks hooks = {.prepare = flush_if_threaded,
                                        .freeing = invalidate_referrers,
-                                       .add_statistics = add_statistics};
+                                       .add_statistics = add_statistics,
+                                       .after_fork = after_fork};
     policies_add(&hooks);
     policies.spare_bytes = 1;
     heap_settings.divert_allocations = heap_settings.divert_frees = true;

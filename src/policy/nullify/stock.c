@@ -140,6 +140,13 @@ void stock_give(struct stock *stock, unsigned kind, void *memory)
     leave(stock);
 }
 
+void stock_forked(void)
+{
+    for (unsigned kind = 0; kind < STOCK_KINDS; kind++)
+        if (LOAD(depots[kind].is_popping))
+            STORE(depots[kind].is_popping, false);
+}
+
 size_t stock_bytes(void)
 {
     return LOAD(mapped_bytes);

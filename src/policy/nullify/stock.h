@@ -53,5 +53,8 @@ void stock_give(struct stock *stock, unsigned kind, void *piece);
 /* For a caller that has no stock of its own. */
 void stock_give_to_all(unsigned kind, void *piece);
 
+/* Call in the child of a fork. A thread that has vanished may have been using a depot. */
+void stock_forked(void);
+
 /* The address space taken from the kernel so far. */
 size_t stock_bytes(void);

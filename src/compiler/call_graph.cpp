@@ -167,7 +167,6 @@ void CallGraph::find_components()
 bool CallGraph::number_paths()
 {
     constexpr uint64_t limit = uint64_t{1} << CLING_CONTEXT_PATH_BITS;
-    // Each module numbers from a place of its own, so that it can tell its numbers from another's.
     uint64_t used = 0, most = 0;
 
     // Callers come first, so a component has counted all its paths by its turn. Until its range is

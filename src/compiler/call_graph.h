@@ -5,12 +5,12 @@
 // caller's range to a part of the callee's that no other call uses.
 #pragma once
 
-#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
 
 #include <deque>
-#include <optional>
+#include <vector>
 
 namespace cling
 {
@@ -61,6 +61,8 @@ class CallGraph
     llvm::DenseMap<const llvm::FunctionType *, Node *> signatures;
     std::deque<Component> components;
     std::vector<std::vector<Node *>> members; // of each component, callees first
+
+    // Each module numbers from a place of its own, so that it can tell its numbers from another's.
     uint64_t seed = 0;
 
     Node *callee_of(const llvm::CallBase &call);

@@ -20,12 +20,8 @@ bool is_disguised_pointer(const Value *value)
     if (isa<PtrToIntInst>(value))
         return true;
     const auto *load = dyn_cast<LoadInst>(value);
-    if (!load)
-        return false;
-    const Value *source = load->getPointerOperand();
-    if (const auto *temporary = dyn_cast<AllocaInst>(source))
-        return temporary->getAllocatedType()->isPointerTy();
-    return false;
+    const auto *temporary = load ? dyn_cast<AllocaInst>(load->getPointerOperand()) : nullptr;
+    return temporary && temporary->getAllocatedType()->isPointerTy();
 }
 
 Value *as_pointer(IRBuilder<> &builder, Value *value)

@@ -107,8 +107,6 @@ EXPORT uintptr_t cling_pointer_rebased(uintptr_t moved, uintptr_t base)
 
 static void invalidate_referrers(const struct object *object, const struct frame *frame)
 {
-    if (!object->head)
-        return;
     bool is_range = descriptor_kind(object->head) == KIND_RANGE;
     struct extent extent = {(uintptr_t)object->start,
                             is_range ? descriptor_size(object->head) : object->size};

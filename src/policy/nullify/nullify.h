@@ -1,5 +1,5 @@
 /* -fcling=nullify: rebuilt code logs each pointer that it stores, and freeing an object invalidates
- * those that lead into it. It works beside any policy whose objects lie in the heap's blocks. */
+ * those that lead into it. It covers the objects in the heap's blocks; the others trap anyway. */
 #pragma once
 
 void nullify_start(void);

@@ -1,7 +1,5 @@
 #include "policy/nullify/slots.h"
 
-#include "arch/x86_64/guarded.h"
-
 _Static_assert(BITMAP_WORDS *WORD_BITS <= STOCK_SLOTS_MAX, "a table of any bucket is in stock");
 
 struct extent slots_extent(const struct descriptor *head, uintptr_t address)
@@ -26,8 +24,8 @@ bool slots_add_table(struct descriptor *head, struct logger *logger)
     if (!table)
         return false;
     STORE(table->stock_kind, kind);
-    /* If the run has just died, its descriptor may be read-only by now. */
-    if (!guarded_replace((uintptr_t)&head->policy_data, 0, (uintptr_t)table))
+    void *none = NULL;
+    if (!atomic_compare_exchange_strong(&head->policy_data, &none, table))
         slots_release_table(table);
     return true;
 }

@@ -11,7 +11,7 @@
 struct trap_state {
     struct lock lock;
     _Atomic uintptr_t holder; /* of the lock */
-    _Atomic bool has_markers;
+    bool has_markers;         /* set at start-up */
 
     /* Under the lock. */
     size_t mappings;  /* an upper bound on those that windows and sheets have added */

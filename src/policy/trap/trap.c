@@ -102,14 +102,14 @@ static bool is_needed_by_fork(const struct request *request)
 {
     uintptr_t caller = probe_see_through(request->frame->return_address);
     return module_is_loader(caller) ||
-           (caller - libc.start < libc.end - libc.start && request->size >= LIBC_STATE_MIN &&
+           (module_contains(&libc, caller) && request->size >= LIBC_STATE_MIN &&
             request->size <= LIBC_STATE_MAX);
 }
 
 /* Under the lock. Every free with mprotect may take two mappings. */
 static bool can_trap(void)
 {
-    return LOAD(trap.has_markers) || trap_can_map(2);
+    return trap.has_markers || trap_can_map(2);
 }
 
 /* Passes if the object cannot trap. */
@@ -201,7 +201,7 @@ void trap_policy_start(void)
         options.policy = traps_all ? POLICY_ONCE : options.policy;
         return;
     }
-    STORE(trap.has_markers, options.guard_markers && guard_has_markers());
+    trap.has_markers = options.guard_markers && guard_has_markers();
     module_find((uintptr_t)gnu_get_libc_version(), &libc);
     fork_start();
     sample_start();

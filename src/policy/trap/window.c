@@ -88,7 +88,7 @@ static void give_granules(const struct window *window, size_t page)
 static bool window_seal(struct window *window)
 {
     bool adds_mappings = !window->view_count && !area_borders_sealed(window->start, window->size);
-    if (adds_mappings && LOAD(trap.has_markers) && !trap_can_map(0))
+    if (adds_mappings && trap.has_markers && !trap_can_map(0))
         return false;
     if (!area_seal(window->start, window->size, dead_entry(window)))
         return false;
@@ -214,7 +214,7 @@ static uint64_t *close_pages(struct window *window, size_t first, size_t end)
     char *start = page_start(window, first);
     size_t size = (end - first) * SMALL_PAGE;
     /* Locked memory takes no markers. */
-    if (LOAD(trap.has_markers) && guard_mark(start, size))
+    if (trap.has_markers && guard_mark(start, size))
         return window->marked;
     if (!window->view_count)
         vm_purge(start, size);

@@ -1,11 +1,12 @@
 """-fcling=context: one identity and one pool for each call path."""
 
+import json
 from collections import defaultdict
 from itertools import combinations
 
 import pytest
 from compiler.rebuild import BOTH, CONTEXT, cases_of, driver, passes, rebuild
-from harness import run
+from harness import BUILD, run
 
 ONE_TIME = 1
 BUILDS = {"O0": (CONTEXT, "-O0"), "O2": (CONTEXT, "-O2"), "O2+nullify": (BOTH, "-O2")}
@@ -67,6 +68,14 @@ def test_only_paths_in_no_loop_are_one_time(flags):
 
 def test_the_site_policy_can_still_be_chosen_and_mixes_the_paths():
     assert graph(BUILDS["O2"], options="policy=site").share("x.", "y.")
+
+
+def test_the_audit_counts_a_rebuilt_program_and_leaves_its_paths_apart(tmp_path):
+    paths = graph(BUILDS["O2+nullify"], options=f"audit_path={tmp_path}/%p")
+    paths.check_apart()
+    shown = run([BUILD / "clingctl", "audit", "--json", "--load", tmp_path], preload=None).stdout
+    counted = [site for site in json.loads(shown)["sites"] if site["largest"] == 256]
+    assert sum(site["allocations"] for site in counted) == sum(map(len, paths.addresses.values()))
 
 
 def test_a_walk_of_the_stack_cannot_tell_deep_paths_apart():

@@ -35,6 +35,7 @@ core_sources = files(
   'pool/shared.c',
   'site/call.c',
   'site/fault.c',
+  'site/pinned.c',
   'site/pools.c',
   'site/probe.c',
   'site/rule.c',

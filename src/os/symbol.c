@@ -47,12 +47,13 @@ static size_t symbol_count(const struct module *module)
     return last + 1;
 }
 
-static bool defines_at(const struct module *module, size_t index, const char *name)
+static uintptr_t definition_at(const struct module *module, size_t index, const char *name)
 {
     const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
     const char *names = dynamic_table(module, DT_STRTAB);
-    return symbols && names && symbols[index].st_shndx != SHN_UNDEF &&
-           strcmp(names + symbols[index].st_name, name) == 0;
+    bool matches = symbols && names && symbols[index].st_shndx != SHN_UNDEF &&
+                   strcmp(names + symbols[index].st_name, name) == 0;
+    return matches ? module->map->l_addr + symbols[index].st_value : 0;
 }
 
 static uint32_t gnu_hash_of(const char *name)
@@ -63,32 +64,40 @@ static uint32_t gnu_hash_of(const char *name)
     return hash;
 }
 
-static bool defines(const struct module *module, const char *name)
+uintptr_t symbol_find(const struct module *module, const char *name)
 {
+    uintptr_t address = 0;
     const struct gnu_hash *table = dynamic_table(module, DT_GNU_HASH);
     if (!table || table->bucket_count == 0) {
-        for (size_t i = symbol_count(module); i-- > 0;)
-            if (defines_at(module, i, name))
-                return true;
-        return false;
+        for (size_t i = symbol_count(module); !address && i-- > 0;)
+            address = definition_at(module, i, name);
+        return address;
     }
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
     const uint32_t *chains = buckets + table->bucket_count;
     for (size_t i = buckets[gnu_hash_of(name) % table->bucket_count]; i != 0; i++) {
-        if (defines_at(module, i, name))
-            return true;
-        if (chains[i - table->first_symbol] & 1)
+        address = definition_at(module, i, name);
+        if (address || chains[i - table->first_symbol] & 1)
             break;
     }
-    return false;
+    return address;
 }
 
 bool symbol_is_ours_first(const char *name)
 {
     const struct link_map *map = _r_debug.r_map;
-    while (map && map->l_ld != _DYNAMIC && !defines(&(struct module){.map = map}, name))
+    while (map && map->l_ld != _DYNAMIC && !symbol_find(&(struct module){.map = map}, name))
         map = map->l_next;
     return map && map->l_ld == _DYNAMIC;
+}
+
+uintptr_t symbol_find_beside(const char *name, const char *companion)
+{
+    uintptr_t address = 0;
+    for (const struct link_map *map = _r_debug.r_map; map && !address; map = map->l_next)
+        if (symbol_find(&(struct module){.map = map}, companion))
+            address = symbol_find(&(struct module){.map = map}, name);
+    return address;
 }
 
 void symbol_add_name(struct text *text, const struct module *module, uintptr_t address)

@@ -4,6 +4,13 @@
 
 #include "os/module.h"
 
+/* The address that a module exports under `name`, or zero. */
+uintptr_t symbol_find(const struct module *module, const char *name);
+
+/* The same, in the first module that exports `companion` too. It walks the loader's list, so it is
+ * for constructors. */
+uintptr_t symbol_find_beside(const char *name, const char *companion);
+
 /* Whether no module that was loaded before this library defines `name`. */
 bool symbol_is_ours_first(const char *name);
 

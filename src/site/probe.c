@@ -22,7 +22,7 @@ struct probe_record *probe_plant(uintptr_t *slot)
     size_t index = TALLY(planted, 1);
     if (index >= PROBE_COUNT)
         return NULL;
-    machine_prepare_probe(index, *slot);
+    probe_records[index].resume = *slot;
     atomic_signal_fence(memory_order_release); /* a profiler may unwind at any instruction */
     *slot = (uintptr_t)probe_stubs + index * PROBE_STUB_SIZE + PROBE_STUB_ENTRY;
     return &probe_records[index];

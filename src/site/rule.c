@@ -10,6 +10,7 @@
 #include "base/bits.h"
 #include "os/module.h"
 #include "os/process.h"
+#include "site/pinned.h"
 
 #include <errno.h>
 #include <libunwind.h>
@@ -45,12 +46,14 @@ struct step {
     unw_word_t ip;
     unw_word_t first_load;
     bool is_at_call;
+    bool is_pinned;
     struct module module; /* that was last read from */
 };
 
 static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *procedure,
-                          int need_unwind_info, void *step)
+                          int need_unwind_info, void *argument)
 {
+    struct step *step = argument;
     /* With any other error libunwind would go on to guess. */
     struct module module;
     if (!module_find(ip, &module) || !module.unwind_table ||
@@ -66,9 +69,12 @@ static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
                   .table_data = (unw_word_t)module.unwind_table + TABLE_OFFSET,
                   .table_len = (size_t)count * TABLE_ENTRY_SIZE / sizeof(unw_word_t)},
     };
-    int error =
-        UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, procedure, need_unwind_info, step);
-    return error < 0 ? -UNW_ESTOPUNWIND : 0;
+    if (UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, procedure, need_unwind_info, step) <
+        0)
+        return -UNW_ESTOPUNWIND;
+    struct procedure found = {procedure->start_ip, procedure->handler, procedure->lsda};
+    step->is_pinned = call_is_pinned(ip, &module, &found);
+    return 0;
 }
 
 static void put_procedure(unw_addr_space_t space, unw_proc_info_t *procedure, void *step)
@@ -134,6 +140,12 @@ void rules_start(void)
     PUBLISH(ready, true);
 }
 
+static struct rule rule_of(const struct step *step, enum rule_kind kind, unw_word_t offset,
+                           unw_word_t saved_fp)
+{
+    return (struct rule){(int32_t)offset, (uint16_t)saved_fp, kind, step->is_pinned};
+}
+
 /* The rule that gave the caller these registers. */
 static struct rule rule_from(const struct step *step, unw_word_t ip, unw_word_t sp, unw_word_t fp)
 {
@@ -142,7 +154,7 @@ static struct rule rule_from(const struct step *step, unw_word_t ip, unw_word_t 
         return none;
     if (sp == step->first_load + MARK_LOADED && MARK_FP - step->first_load < FRAME_MAX &&
         fp == MARK_FP + MARK_LOADED)
-        return (struct rule){(int32_t)(step->first_load - MARK_FP), 0, RULE_REALIGNED};
+        return rule_of(step, RULE_REALIGNED, step->first_load - MARK_FP, 0);
 
     unw_word_t saved_fp = fp == MARK_FP ? 0 : sp + MARK_LOADED - fp;
     if (saved_fp > UINT16_MAX)
@@ -150,9 +162,9 @@ static struct rule rule_from(const struct step *step, unw_word_t ip, unw_word_t 
     /* A frame of just the return address cannot make an aligned call. It is what hand-written
      * code at the base of a coroutine's stack claims when it says nothing. */
     if (sp - MARK_SP < FRAME_MAX && sp - MARK_SP > (step->is_at_call ? sizeof(uintptr_t) : 0))
-        return (struct rule){(int32_t)(sp - MARK_SP), (uint16_t)saved_fp, RULE_STACK_POINTER};
+        return rule_of(step, RULE_STACK_POINTER, sp - MARK_SP, saved_fp);
     if (sp - MARK_FP < FRAME_MAX && saved_fp)
-        return (struct rule){(int32_t)(sp - MARK_FP), (uint16_t)saved_fp, RULE_FRAME_POINTER};
+        return rule_of(step, RULE_FRAME_POINTER, sp - MARK_FP, saved_fp);
     return none;
 }
 

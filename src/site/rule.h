@@ -15,14 +15,15 @@ enum rule_kind {
 struct rule {
     int32_t offset;
     uint16_t saved_fp; /* how far below the frame's end the caller's fp lies; zero if unchanged */
-    uint8_t kind;
+    uint8_t kind : 2;
+    bool is_pinned : 1; /* see pinned.h */
 };
 
 /* Prepares libunwind. Call before there are threads. */
 void rules_start(void);
 
-/* Reads the rule at a return address. Returns false if it cannot for now, because this thread is
- * inside libunwind already. Call with no lock held. */
+/* Reads the rule at a return address. Returns false if it cannot for now: before rules_start, or
+ * if this thread is inside libunwind already. Call with no lock held. */
 bool rule_read(uintptr_t return_address, struct rule *rule);
 
 /* The same, for a function that a signal has stopped at any instruction. */

@@ -90,7 +90,7 @@ static bool may_rewrite(const uintptr_t *slot)
         return false;
     struct call *caller = call_at(probe_see_through(*slot));
     struct rule rule;
-    return caller && call_rule(caller, &rule) && rule.kind != RULE_NONE;
+    return caller && call_rule(caller, &rule) && rule.kind != RULE_NONE && !rule.is_pinned;
 }
 
 void trial_observe(struct call *call, const struct cursor *cursor, const void *object, size_t size)

@@ -1,5 +1,5 @@
-/* Decides whether a function is a wrapper, by probing it. Until the verdict is in, whatever is
- * allocated through the call gets memory that nothing else will ever share. */
+/* Decides whether a function is a wrapper, by probing it. Until the verdict is in, small objects
+ * from the call get one-time memory, and large ones provisional pools (see pools.h). */
 #pragma once
 
 #include "site/cursor.h"

@@ -29,7 +29,11 @@ UNUSUAL_FRAMES = (
 
 # Each replaces libgcc's unwinder in a program that has it first in its search order.
 OTHER_UNWINDERS = {"libunwind": "libunwind.so.8", "llvm": "libunwind.so.1"}
-THROUGH_MANY_FRAMES = "an_exception_may_cross_many_frames_of_the_function"
+THROWING = [
+    "the_function_may_throw",
+    "the_function_may_allocate_while_an_exception_passes",
+    "an_exception_may_cross_many_frames_of_the_function",
+]
 
 
 def check_probed(heap, *command, **keywords):
@@ -56,13 +60,19 @@ def test_unwinding(heap, case):
     check_probed(heap, UNWINDING, case)
 
 
-@pytest.mark.parametrize("case", ["the_function_may_throw", THROUGH_MANY_FRAMES])
+@pytest.mark.parametrize("case", THROWING)
 @pytest.mark.parametrize("unwinder", OTHER_UNWINDERS)
 def test_exceptions_pass_a_probe_with_another_unwinder(heap, unwinder, case):
     listing = run([need("ldconfig"), "-p"], preload=None).stdout
     if f"\t{OTHER_UNWINDERS[unwinder]} " not in listing:
         pytest.skip(f"{OTHER_UNWINDERS[unwinder]} is not installed")
     check_probed(heap, UNWINDING, case, preload=[*heap.preload, OTHER_UNWINDERS[unwinder]])
+
+
+@pytest.mark.parametrize("case", THROWING)
+def test_exceptions_pass_a_probe_with_a_statically_linked_unwinder(case):
+    flags = ["-static-libgcc", "-Wl,-Bstatic,-lstdc++,-Bdynamic,--as-needed"]
+    check_probed(SITE, Program(__file__, "unwinding.cpp", "probed.c", flags=flags), case)
 
 
 @pytest.mark.parametrize("case", PROBED.cases("frames.c"))

@@ -71,3 +71,19 @@ def test_runtime_gives_the_same_output_under_sampling(runtime):
 @pytest.mark.parametrize("collector", ["Serial", "Parallel", "Z"])
 def test_java_gives_the_same_output_with_another_collector(collector, policy):
     assert_same_as_on_glibc(policy, java, collector)
+
+
+def ocaml(trial):
+    program = OUTPUT / "buffers"
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    # Given an output's name with -c, the compiler writes nothing beside the source.
+    script = '"$0" -c -o "$1.cmx" "$2" && "$0" -o "$1" "$1.cmx"'
+    compiled(PROGRAMS / "buffers.ml", program, ["sh", "-c", script, need("ocamlopt"), program])
+    output = trial.run([program])
+    trial.assert_served(20_000)
+    return output
+
+
+@pytest.mark.full
+def test_ocaml_finds_its_return_addresses_although_they_have_unwind_information(policy):
+    assert_same_as_on_glibc(policy, ocaml)

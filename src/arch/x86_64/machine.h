@@ -25,25 +25,14 @@ struct probe_record {
     _Atomic uintptr_t results[2];
     _Atomic uint8_t returned; /* set after the results */
     _Atomic uint32_t passes;  /* not the stub's: how often a stack walk came by */
-    uintptr_t second_frame;   /* for unwinders; see probe_stubs.S */
 };
 
 _Static_assert(sizeof(struct probe_record) == PROBE_RECORD_SIZE, "see layout.h");
 _Static_assert(offsetof(struct probe_record, results) == PROBE_RECORD_RESULTS, "see layout.h");
 _Static_assert(offsetof(struct probe_record, returned) == PROBE_RECORD_RETURNED, "see layout.h");
-_Static_assert(offsetof(struct probe_record, second_frame) == PROBE_RECORD_SECOND_FRAME,
-               "see layout.h");
 
 extern HIDDEN const char probe_stubs[PROBE_COUNT * PROBE_STUB_SIZE];
 extern HIDDEN struct probe_record probe_records[PROBE_COUNT];
-
-/* Makes a stub ready to stand in for the return address `resume`. */
-static inline void machine_prepare_probe(size_t index, uintptr_t resume)
-{
-    probe_records[index].resume = resume;
-    probe_records[index].second_frame =
-        (uintptr_t)probe_stubs + index * PROBE_STUB_SIZE + PROBE_STUB_SECOND_FRAME;
-}
 
 /* Whether this thread's returns are checked against a shadow stack. */
 bool machine_has_shadow_stack(void);

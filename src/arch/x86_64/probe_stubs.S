@@ -11,27 +11,18 @@
 /* Where a stub holds the distance from itself to its record. */
 #define LITERAL 28
 
-/* valgrind knows neither branches, nor dup, nor deref_size, and warns of them in every process. */
+/* valgrind knows neither dup nor deref_size, and warns of them in every process. */
 #define CFA_EXPRESSION 0x10
-#define CFA_VAL_EXPRESSION 0x16
 #define OP_DEREF 0x06
 #define OP_CONST1S 0x09
 #define OP_AND 0x1a
-#define OP_MINUS 0x1c
-#define OP_MUL 0x1e
 #define OP_PLUS 0x22
 #define OP_PLUS_UCONST 0x23
 #define OP_SHR 0x25
-#define OP_EQ 0x29
-#define OP_NE 0x2e
-#define OP_LIT 0x30
 #define OP_BREG 0x70
 
 #define THE_STUB OP_BREG + DWARF_RIP, 0, OP_CONST1S, 256 - PROBE_STUB_SIZE, OP_AND
-#define THE_PLACE OP_BREG + DWARF_RIP, 0, OP_LIT + PROBE_STUB_SIZE - 1, OP_AND
 #define THE_LITERAL THE_STUB, OP_PLUS_UCONST, LITERAL - 4, OP_DEREF, OP_CONST1S, 32, OP_SHR
-#define IN_FIRST_FRAME THE_PLACE, OP_LIT + PROBE_STUB_SECOND_FRAME, OP_NE
-#define IN_SECOND_FRAME THE_PLACE, OP_LIT + PROBE_STUB_SECOND_FRAME, OP_EQ
 
     .text
     .balign PROBE_STUB_SIZE
@@ -41,22 +32,13 @@
 probe_stubs:
     .cfi_startproc simple
 
-    /* libgcc knows a frame by the CFA of the frame below. If that were rsp here, the stub would
-     * pass for the real caller, and an exception would stop at it. libunwind, though, takes the CFA
-     * for the caller's rsp whatever the rules say. So a stub unwinds as two frames, both with
-     * CFA = rsp: the first adds a word to rsp by a rule, and the second takes it off again. libgcc
-     * then gets another CFA from the second, and libunwind sees no change. */
+    /* A stub has no frame, so it shares its stack pointer with the real caller. Exceptions pass it
+     * as long as that caller does not catch them; see site/pinned.c. */
     .cfi_def_cfa DWARF_RSP, 0
 
-    /* rsp + 8 - 16 * in_second_frame */
-    .cfi_escape CFA_VAL_EXPRESSION, DWARF_RSP, 11
-    .cfi_escape OP_BREG + DWARF_RSP, 8
-    .cfi_escape IN_SECOND_FRAME, OP_LIT + 16, OP_MUL, OP_MINUS
-
-    /* Both return addresses are in the record: libunwind writes a landing pad over one. */
-    .cfi_escape CFA_EXPRESSION, DWARF_RIP, 27
+    /* The return address is a place in the record: libunwind writes a landing pad over it. */
+    .cfi_escape CFA_EXPRESSION, DWARF_RIP, 17
     .cfi_escape THE_STUB, THE_LITERAL, OP_PLUS
-    .cfi_escape IN_FIRST_FRAME, OP_CONST1S, PROBE_RECORD_SECOND_FRAME, OP_MUL, OP_PLUS
 
     .set offset, 0
     .rept PROBE_COUNT

@@ -1,6 +1,6 @@
 #include "policy/nullify/fault.h"
 
-#include "arch/x86_64/guarded.h"
+#include "arch/arch.h"
 #include "os/log.h"
 #include "pool/object.h"
 #include "report/report.h"

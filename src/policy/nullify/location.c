@@ -1,6 +1,6 @@
 #include "policy/nullify/location.h"
 
-#include "arch/x86_64/guarded.h"
+#include "arch/arch.h"
 #include "os/module.h"
 #include "os/process.h"
 #include "os/signal_calls.h"

@@ -30,6 +30,13 @@ OPAQUE void allocate_then_throw(size_t *count)
     *count += *RETURN_SLOT != return_address;
     throw 42;
 }
+
+// No probe goes right below a frame that catches.
+OPAQUE void pass_on(size_t *count)
+{
+    allocate_then_throw(count);
+    *count = 0;
+}
 } // namespace
 
 extern "C" void *plugin_unwinder()
@@ -40,7 +47,7 @@ extern "C" void *plugin_unwinder()
 extern "C" bool plugin_throw_and_catch(size_t *count)
 {
     try {
-        allocate_then_throw(count);
+        pass_on(count);
     } catch (int value) {
         return value == 42;
     }

@@ -1,7 +1,7 @@
 #include "api/cxx_runtime.h"
 
 #include "os/log.h"
-#include "os/module.h"
+#include "os/symbol.h"
 #include "site/probe.h"
 
 #include <dlfcn.h>
@@ -10,13 +10,10 @@
 #define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
 #define THROW_BAD_ALLOC "_ZSt17__throw_bad_allocv"
 
-typedef void function(void);
-
 static bool is_ours(const void *address)
 {
     struct module ours;
-    return module_find((uintptr_t)probe_stubs, &ours) &&
-           (uintptr_t)address - ours.start < ours.end - ours.start;
+    return module_find((uintptr_t)probe_stubs, &ours) && module_contains(&ours, (uintptr_t)address);
 }
 
 static void *find_in(const char *library, const char *name)
@@ -31,7 +28,7 @@ static void *find_in(const char *library, const char *name)
 
 /* Looks in `scope`, then among the caller's dependencies, then in any C++ library that is loaded.
  */
-static function *find(void *scope, const char *name, const struct frame *frame)
+static cxx_function *find(void *scope, const char *name, const struct frame *frame)
 {
     static const char *const libraries[] = {"libstdc++.so.6", "libc++.so.1"};
     void *address = dlsym(scope, name);
@@ -41,25 +38,30 @@ static function *find(void *scope, const char *name, const struct frame *frame)
         address = find_in(caller.map->l_name, name);
     for (size_t i = 0; !address && i < COUNT_OF(libraries); i++)
         address = find_in(libraries[i], name);
-    return (function *)address;
+    return (cxx_function *)address;
 }
 
 void cxx_handle_failure(const struct frame *frame)
 {
-    function *get_handler = find(RTLD_DEFAULT, GET_NEW_HANDLER, frame);
-    function *handler = get_handler ? ((function * (*)(void)) get_handler)() : NULL;
+    cxx_function *get_handler = find(RTLD_DEFAULT, GET_NEW_HANDLER, frame);
+    cxx_function *handler = get_handler ? ((cxx_function * (*)(void)) get_handler)() : NULL;
     if (handler) {
         handler();
         return;
     }
-    function *throw_bad_alloc = find(RTLD_DEFAULT, THROW_BAD_ALLOC, frame);
+    cxx_function *throw_bad_alloc = find(RTLD_DEFAULT, THROW_BAD_ALLOC, frame);
     if (throw_bad_alloc)
         throw_bad_alloc();
     log_message("operator new is out of memory, and no C++ library is loaded to throw");
     abort();
 }
 
-function *cxx_find_operator(const char *name, const struct frame *frame)
+cxx_function *cxx_find_operator(const char *name, const struct frame *frame)
 {
     return find(RTLD_NEXT, name, frame);
+}
+
+cxx_function *cxx_find_loaded_operator(const char *name)
+{
+    return (cxx_function *)symbol_find_beside(name, GET_NEW_HANDLER);
 }

@@ -4,8 +4,14 @@
 
 #include "arch/arch.h"
 
+typedef void cxx_function(void);
+
 /* Calls the new-handler, or throws std::bad_alloc if there is none. */
 void cxx_handle_failure(const struct frame *frame);
 
-/* The C++ library's own operator with this mangled name, or NULL. */
-void (*cxx_find_operator(const char *name, const struct frame *frame))(void);
+/* The C++ library's own operator with this mangled name, or NULL. This waits for the loader's
+ * lock, and clears dlerror. */
+cxx_function *cxx_find_operator(const char *name, const struct frame *frame);
+
+/* The same for a constructor, with neither drawback. */
+cxx_function *cxx_find_loaded_operator(const char *name);

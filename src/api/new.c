@@ -39,18 +39,22 @@ OWN_NAME(own_delete_array_aligned, _ZdaPvSt11align_val_t);
  * through any wrappers. */
 static _Atomic bool all_are_ours;
 
+static bool new_is_replaced(void)
+{
+    return IS_REPLACED(NEW, own_new) || IS_REPLACED(NEW_ARRAY, own_new_array) ||
+           IS_REPLACED(NEW_ALIGNED, own_new_aligned) ||
+           IS_REPLACED(NEW_ARRAY_ALIGNED, own_new_array_aligned);
+}
+
 static NOINLINE bool check_all_are_ours(void)
 {
     static _Atomic bool any_is_replaced;
     if (LOAD(any_is_replaced))
         return false;
-    bool replaced =
-        malloc_is_replaced() || IS_REPLACED(NEW, own_new) ||
-        IS_REPLACED(NEW_ARRAY, own_new_array) || IS_REPLACED(NEW_ALIGNED, own_new_aligned) ||
-        IS_REPLACED(NEW_ARRAY_ALIGNED, own_new_array_aligned) || IS_REPLACED(DELETE, own_delete) ||
-        IS_REPLACED(DELETE_ARRAY, own_delete_array) ||
-        IS_REPLACED(DELETE_ALIGNED, own_delete_aligned) ||
-        IS_REPLACED(DELETE_ARRAY_ALIGNED, own_delete_array_aligned);
+    bool replaced = malloc_is_replaced() || new_is_replaced() || IS_REPLACED(DELETE, own_delete) ||
+                    IS_REPLACED(DELETE_ARRAY, own_delete_array) ||
+                    IS_REPLACED(DELETE_ALIGNED, own_delete_aligned) ||
+                    IS_REPLACED(DELETE_ARRAY_ALIGNED, own_delete_array_aligned);
     if (replaced)
         STORE(any_is_replaced, true);
     else
@@ -134,13 +138,14 @@ void *NEW_ARRAY_ALIGNED(size_t size, size_t alignment)
 /* C cannot catch what a new-handler or the program's own operator throws. So unless the first
  * attempt succeeds, the C++ library's operator of this name does the work, calling the plain one.
  */
-static void *new_nothrow(const char *name, size_t size, size_t alignment, const void *tag,
-                         const struct frame *frame)
+static void *new_nothrow(const char *name, cxx_function *theirs, size_t size, size_t alignment,
+                         const void *tag, const struct frame *frame)
 {
-    void *object = is_direct() ? attempt(size, alignment, frame) : NULL;
+    void *object = is_direct() || !new_is_replaced() ? attempt(size, alignment, frame) : NULL;
     if (object)
         return object;
-    void (*theirs)(void) = cxx_find_operator(name, frame);
+    if (!theirs)
+        theirs = cxx_find_operator(name, frame);
     if (!theirs)
         return attempt(size, alignment, frame);
     if (alignment)
@@ -148,11 +153,18 @@ static void *new_nothrow(const char *name, size_t size, size_t alignment, const 
     return ((void *(*)(size_t, const void *))theirs)(size, tag);
 }
 
+/* A program with its own operator new needs the C++ library's at every call, so that is looked up
+ * ahead. */
 #define DEFINE_NEW_NOTHROW(name, alignment, ...)                                                   \
+    static cxx_function *their##name;                                                              \
+    __attribute__((constructor)) static void find##name(void)                                      \
+    {                                                                                              \
+        their##name = new_is_replaced() ? cxx_find_loaded_operator(#name) : NULL;                  \
+    }                                                                                              \
     EXPORT void *name(__VA_ARGS__, const void *tag);                                               \
     void *name(__VA_ARGS__, const void *tag)                                                       \
     {                                                                                              \
-        return IN_FRAME(new_nothrow(#name, size, alignment, tag, THIS_FRAME));                     \
+        return IN_FRAME(new_nothrow(#name, their##name, size, alignment, tag, THIS_FRAME));        \
     }
 
 DEFINE_NEW_NOTHROW(_ZnwmRKSt9nothrow_t, 0, size_t size)

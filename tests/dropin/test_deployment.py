@@ -30,6 +30,13 @@ def test_the_other_operators_forward_to_the_programs_own(heap, replaced, forms):
     assert result == {"news": forms, "deletes": forms}
 
 
+def test_nothrow_new_leaves_the_loader_alone_where_the_program_has_its_own_new(heap):
+    flags = ["-DREPLACE_SINGLE", "-Wno-sized-deallocation"]
+    program = Program(__file__, "own_operators.cpp", flags=flags)
+    plugin = Binary(__file__, "joining_plugin.cpp", flags=SHARED)
+    heap.check(program, "use_nothrow_new_beside_the_loader", plugin)
+
+
 def test_a_failed_new_in_a_plugin_of_a_c_host_runs_the_handler_and_throws(heap):
     heap.check(DROPIN, "fail_new_in_a_plugin", NEW_PLUGIN)
 

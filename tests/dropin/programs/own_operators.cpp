@@ -3,6 +3,7 @@
 #include "cases.h"
 
 #include <cstdlib>
+#include <dlfcn.h>
 #include <new>
 
 using std::align_val_t;
@@ -81,4 +82,13 @@ CASE(use_every_form)
     size_t impossible = hide_size(size_t{1} << 60);
     CHECK(!operator new(impossible, nothrow) && !operator new[](impossible, nothrow));
     CHECK(!operator new(impossible, ALIGN, nothrow) && !operator new[](impossible, ALIGN, nothrow));
+}
+
+// Takes a plugin whose constructor waits for a thread.
+CASE(use_nothrow_new_beside_the_loader)
+{
+    CHECK(dlopen(case_argument(0), RTLD_NOW));
+    CHECK(!dlopen("/no/such/library.so", RTLD_NOW));
+    operator delete[](operator new[](10, nothrow));
+    CHECK(dlerror());
 }

@@ -21,11 +21,17 @@ void budget_start(void)
         STORE(budget, min_size(space.capacity, process_address_limit()) / 2);
 }
 
+static bool fits(size_t size)
+{
+    size_t limit = LOAD(budget);
+    return size <= limit - min_size(limit, budget_used());
+}
+
 /* A program may lower its limits as it runs, and must still have addresses left to go on in. */
 static void budget_review(size_t size)
 {
     size_t used = budget_used();
-    if (options.address_budget || (used + size < LOAD(review_at) && budget_has_room(size)))
+    if (options.address_budget || (used + size < LOAD(review_at) && fits(size)))
         return;
     STORE(review_at, used + max_size(used / 8, REVIEW_STEP));
     budget_start();
@@ -43,15 +49,14 @@ size_t budget_used(void)
 
 bool budget_has_room(size_t size)
 {
-    size_t limit = LOAD(budget);
-    return size <= limit - min_size(limit, budget_used());
+    budget_review(size);
+    return fits(size);
 }
 
 enum budget_verdict budget_check(size_t size)
 {
     if (LOAD(spent))
         return BUDGET_SPENT;
-    budget_review(size);
     if (budget_has_room(size))
         return BUDGET_OPEN;
     /* A request that fails anyway must not end the policy. */

@@ -1,5 +1,5 @@
-/* A pool: the addresses of one site and size class. They never pass to a pool of another site, and
- * every object in a pool's run starts at the same offsets.
+/* A pool: the addresses of one site and size class. They never pass to another site (but see
+ * reserve_bequeath), and every object in a pool's run starts at the same offsets.
  *
  * A pool's slots first fit the size that its site first asked for. If the site later needs more of
  * the class, it gets a second pool with slots of the class's full size. */

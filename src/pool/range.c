@@ -55,7 +55,8 @@ void *range_allocate(struct pool *pool, size_t size, size_t alignment, bool zero
 void *range_allocate_once(uint32_t site, size_t capacity, size_t size, size_t alignment)
 {
     size_t blocks = align_up(max_size(capacity, 1), BLOCK_SIZE) / BLOCK_SIZE;
-    struct descriptor *range = space_carve(blocks, alignment);
+    struct descriptor *range =
+        vm_would_grant(size + alignment) ? space_carve(blocks, alignment) : NULL;
     if (!range)
         return NULL;
     reserve_make_way(size);

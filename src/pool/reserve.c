@@ -121,8 +121,10 @@ static struct descriptor *find_aligned(const struct list *list, size_t alignment
     return NULL;
 }
 
-static struct descriptor *carve_for(struct pool *pool, size_t alignment)
+static struct descriptor *carve_for(struct pool *pool, size_t size, size_t alignment)
 {
+    if (!vm_would_grant(size + alignment))
+        return NULL;
     size_t blocks = pool->bucket_blocks ? pool->bucket_blocks : pool->slot_size / BLOCK_SIZE;
     struct descriptor *run = space_carve(blocks, alignment);
     if (run) {
@@ -165,7 +167,7 @@ struct descriptor *reserve_take(struct pool *pool, size_t size, size_t alignment
         if (ticks - run->emptied_at < RECENT_TICKS)
             regretted_bytes = min_size(regretted_bytes + size, ALLOWANCE_MAX);
     } else {
-        run = carve_for(pool, alignment);
+        run = carve_for(pool, size, alignment);
     }
     if (run) {
         STORE(run->site, pool->site);

@@ -50,7 +50,7 @@ struct heap {
     struct heap *next_idle; /* under the lock of the heap list */
 };
 
-/* The library's one thread-local variable. All zero sends both fast paths to the slow ones. */
+/* A thread's state. All zero sends both fast paths to the slow ones. */
 struct thread {
     struct heap *heap;
     struct logger *logger; /* for -fcling=nullify */

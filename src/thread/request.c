@@ -206,8 +206,6 @@ static void *serve_range(struct heap *heap, const struct request *request, size_
 static void *serve_large(struct heap *heap, const struct request *request)
 {
     size_t size = max_size(request->size, SMALL_MAX + 1);
-    if (!vm_would_grant(size))
-        return NULL;
     /* Room to spare costs only addresses. It makes growing take linear time, and lets a site with
      * many sizes find a hot range more often. */
     bool grows = request->moving && size > request->moving->size;

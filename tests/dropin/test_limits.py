@@ -74,6 +74,21 @@ def test_a_limit_set_inside_main_gives_enomem_and_then_the_same_site_works(heap,
     check_exhaustion(heap, DROPIN, "set_a_limit_then_exhaust_twice", size, resource, LIMIT)
 
 
+@pytest.mark.needs_reuse("the limit leaves no room for fresh addresses")
+def test_a_freed_buffer_of_most_of_the_limit_can_be_had_again(heap):
+    size = 400 * MIB if heap.name == "context" else 600 * MIB  # a context's first is one-time
+    heap.check(DROPIN, "reuse_a_buffer_of_most_of_the_limit", size)
+
+
+def test_an_alignment_that_glibc_refuses_is_refused_and_spends_no_budget(cling):
+    case = "ask_for_an_alignment_beyond_all_memory"
+    assert cling.check(DROPIN, case) == GLIBC.check(DROPIN, case)
+
+
+def test_samples_leave_room_under_a_limit_that_is_set_late():
+    SITE.check(DROPIN, "set_a_limit_then_churn", LIMIT, options="sample=1")
+
+
 def test_the_heap_grows_round_the_programs_own_mappings(cling):
     cling.check(DROPIN, "map_pages_in_the_heaps_way")
 

@@ -8,7 +8,7 @@
 static enum decision make_one_time(struct heap *heap, struct request *request, void **object)
 {
     (void)heap, (void)object;
-    enum budget_verdict verdict = budget_check(request->size);
+    enum budget_verdict verdict = budget_check(request->size + request->alignment);
     request->one_time |= verdict == BUDGET_OPEN;
     return verdict == BUDGET_REFUSED ? DECISION_FAIL : DECISION_PASS;
 }

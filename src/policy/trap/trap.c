@@ -148,10 +148,11 @@ static enum decision serve(const struct request *request, bool is_sample, void *
 static enum decision allocate_trapping(struct heap *heap, struct request *request, void **object)
 {
     (void)heap;
-    enum budget_verdict verdict = budget_check(request->size);
+    size_t span = request->size + request->alignment;
+    enum budget_verdict verdict = budget_check(span);
     if (verdict == BUDGET_SPENT)
         return DECISION_PASS;
-    if (verdict == BUDGET_REFUSED || !vm_would_grant(request->size))
+    if (verdict == BUDGET_REFUSED || !vm_would_grant(span))
         return DECISION_FAIL;
     request->one_time = true;
     return serve(request, false, object);

@@ -60,6 +60,37 @@ CASE(set_a_limit_then_exhaust_twice)
     exhaust_twice();
 }
 
+CASE(reuse_a_buffer_of_most_of_the_limit)
+{
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){GIB, GIB}) == 0);
+    for (size_t round = 0; round < hide_size(20); round++) {
+        void *buffer = allocate_at(0, case_number(0));
+        CHECK(buffer);
+        free(buffer);
+    }
+}
+
+CASE(ask_for_an_alignment_beyond_all_memory)
+{
+    void *object = NULL;
+    int error = posix_memalign(&object, (size_t)1 << 44, 16);
+    report("refused", error == ENOMEM);
+    free(object);
+}
+
+// Takes the limit, far more than which passes through one large site.
+CASE(set_a_limit_then_churn)
+{
+    warm_site(1, 100);
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){case_number(0), case_number(0)}) == 0);
+    for (size_t round = 0; round < case_number(0) / KIB; round++) {
+        void *object = allocate_at(0, 8 * KIB);
+        CHECK(object);
+        free(object);
+    }
+    CHECK(allocate_at(2, case_number(0) / 8));
+}
+
 static pthread_barrier_t barrier;
 static void *handed_over[2000];
 

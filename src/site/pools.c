@@ -38,7 +38,8 @@ static void inherit_provisional(struct site *site, struct pool *heir)
         for (struct provisional **link = &open->provisional; *link;) {
             struct provisional *entry = *link;
             struct site *full = site_numbered(entry->pool->site);
-            if (entry->pool->slot_size != heir->slot_size || full == site ||
+            if (entry->pool->size_class != heir->size_class ||
+                entry->pool->slot_size != heir->slot_size || full == site ||
                 !site_lies_beyond(full, site)) {
                 link = &entry->next;
                 continue;

@@ -252,7 +252,8 @@ struct site *site_resolve_fully(struct site *site, struct cursor cursor)
     return site;
 }
 
-bool site_note_class(struct site *site, unsigned size_class)
+/* Returns whether this is the class that gives the site many sizes. */
+static bool site_add_class(struct site *site, unsigned size_class)
 {
     if (LOAD(site->has_many_sizes))
         return false;
@@ -263,16 +264,46 @@ bool site_note_class(struct site *site, unsigned size_class)
             return false;
     }
     STORE(site->has_many_sizes, true);
-    if (!site->call || site->parent->number == SITE_NAMED)
+    return true;
+}
+
+/* The children of a node with ROLE_CALLER count as callers for good. To go on as a wrapper instead,
+ * it gives its place in the trie to a new node. */
+static bool site_replace_by_wrapper(struct site *site)
+{
+    struct site *parent = site->parent;
+    struct rule rule = {0};
+    if (LOAD(parent->role) != ROLE_ROOT && !call_rule(parent->call, &rule))
+        return false;
+    lock_acquire(&sites_lock);
+    struct site *wrapper = may_add() && site_find(parent, site->call->address) == site
+                               ? site_add(parent, rule, site->call->address, site->call)
+                               : NULL;
+    if (wrapper)
+        STORE(wrapper->has_many_sizes, true);
+    lock_release(&sites_lock);
+    return wrapper != NULL;
+}
+
+bool site_note_class(struct site *site, unsigned size_class)
+{
+    bool is_new = site_add_class(site, size_class);
+    if (site->callers) {
+        while (site->callers)
+            site = site->parent;
+        site_add_class(site, size_class);
+        return role_wanted(site) == ROLE_WRAPPER && site_replace_by_wrapper(site);
+    }
+    if (!is_new || !site->call || site->parent->number == SITE_NAMED)
         return false;
     site_classify(site);
     return role_goes_on(ACQUIRE(site->role));
 }
 
-void sites_forget_module(const void *map)
+void sites_forget_module(const void *record)
 {
     lock_acquire(&sites_lock);
-    for (const struct call *call = calls_unload(map); call; call = call->next)
+    for (const struct call *call = calls_unload(record); call; call = call->next)
         for (const struct site *site = call->sites; site; site = site->next)
             table_set(&site_table, call->address, LOAD(site->parent->through), 0);
     lock_release(&sites_lock);

@@ -123,7 +123,8 @@ struct site *site_for_value(uint32_t parent, uintptr_t value);
 struct site *site_resolve(struct site *root, struct cursor *cursor);
 
 /* Goes on from an open site as if everything unclassified were a wrapper. That separates at least
- * as much as any verdict will. The result is open only if the stack cannot be walked just now. */
+ * as much as any verdict will. The result is still open if only a verdict can tell
+ * where the site ends, if the stack cannot be walked just now, or past the limit on sites. */
 struct site *site_resolve_fully(struct site *site, struct cursor cursor);
 
 /* Notes the size class of a new object. A site that serves several is taken for a wrapper, since
@@ -132,7 +133,7 @@ bool site_note_class(struct site *site, unsigned size_class);
 
 /* For a module whose record the loader frees. Whatever is loaded at its address will get sites of
  * its own. */
-void sites_forget_module(const void *map);
+void sites_forget_module(const void *record);
 
 /* Whether objects of this site are known to belong together. */
 static inline bool site_is_complete(const struct site *site)

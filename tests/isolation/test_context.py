@@ -53,6 +53,11 @@ def test_the_default_depth_is_four():
     assert cases_with("shared", ledgers("handle_5", options=CONTEXT))
 
 
+def test_a_helper_that_meets_its_other_sizes_late_still_counts_as_a_wrapper():
+    result = contexts("late_sizes", 500)
+    assert result["shared"] == 0 and result["reused"] > 0
+
+
 def test_a_contexts_first_objects_are_one_time_and_later_ones_are_reused():
     assert contexts("loop", 8)["reused"] == 0
     assert contexts("loop", 2000)["reused"] > 1500

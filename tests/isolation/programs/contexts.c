@@ -49,6 +49,35 @@ static void threads(int count)
     }
 }
 
+static OUT_OF_LINE void allocate_into(void **out, size_t size)
+{
+    *out = malloc(size);
+    CLEAR_RESULT_REGISTERS();
+}
+
+/* Four wrappers, as many as there are callers in a context, above a helper that shows itself only
+ * by its sizes. */
+static OUT_OF_LINE void *wrapped(size_t size, int levels)
+{
+    void *object;
+    if (levels > 1)
+        object = wrapped(size, levels - 1);
+    else
+        allocate_into(&object, size);
+    return checked(object);
+}
+
+static OUT_OF_LINE void late_sizes(int count)
+{
+    for (size_t size = 16; size <= 1024; size *= 4)
+        for (int i = 0; i < count; i++)
+            free(wrapped(size + 16, 4));
+    for (int i = 0; i < count; i++)
+        free(claim(wrapped(SIZE, 4), SIZE, 0));
+    for (int i = 0; i < count; i++)
+        free(claim(wrapped(SIZE, 4), SIZE, 1));
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3)
@@ -62,6 +91,8 @@ int main(int argc, char **argv)
         threads(scale);
     else if (strcmp(argv[1], "loop") == 0)
         use_objects(scale);
+    else if (strcmp(argv[1], "late_sizes") == 0)
+        late_sizes(scale);
     else
         return 2;
     ledger_report("ledger");

@@ -1,6 +1,7 @@
 #include "site/call.h"
 
 #include "os/module.h"
+#include "pool/object.h"
 #include "site/table.h"
 #include "space/registry.h"
 
@@ -24,16 +25,28 @@ static struct call *call_lookup(uintptr_t key, uint32_t kind)
     return value ? registry_at(&calls, (uint32_t)value - 1, sizeof(struct call)) : NULL;
 }
 
-static struct call *call_add(uintptr_t address)
+/* The object that holds the record of the module at `address`, or zero if there is no module. A
+ * malloc in front of ours may have put a header before the record. */
+static uintptr_t module_record_at(uintptr_t address)
+{
+    struct module module;
+    if (!module_find(address, &module))
+        return 0;
+    struct object object;
+    bool is_ours = object_find(module.map, &object) == OBJECT_LIVE ||
+                   object_find_custom(module.map, &object) == OBJECT_LIVE;
+    return is_ours ? (uintptr_t)object.start : (uintptr_t)module.map;
+}
+
+static struct call *call_add(uintptr_t address, uintptr_t record)
 {
     struct call *call = registry_add(&calls, sizeof *call);
     if (!call)
         return NULL;
     call->address = address;
-    struct module module;
-    if (module_find(address, &module)) {
-        call->next = call_lookup((uintptr_t)module.map, BY_MODULE);
-        if (!table_set(&table, (uintptr_t)module.map, BY_MODULE, LOAD(calls.count)))
+    if (record) {
+        call->next = call_lookup(record, BY_MODULE);
+        if (!table_set(&table, record, BY_MODULE, LOAD(calls.count)))
             return NULL;
     }
     return table_set(&table, address, BY_ADDRESS, LOAD(calls.count)) ? call : NULL;
@@ -44,10 +57,11 @@ struct call *call_at(uintptr_t address)
     struct call *call = call_lookup(address, BY_ADDRESS);
     if (call)
         return call;
+    uintptr_t record = module_record_at(address);
     lock_acquire(&sites_lock);
     call = call_lookup(address, BY_ADDRESS);
     if (!call)
-        call = call_add(address);
+        call = call_add(address, record);
     lock_release(&sites_lock);
     return call;
 }
@@ -77,13 +91,13 @@ bool calls_know_module(const void *pointer)
     return found;
 }
 
-struct call *calls_unload(const void *map)
+struct call *calls_unload(const void *record)
 {
-    struct call *first = call_lookup((uintptr_t)map, BY_MODULE);
+    struct call *first = call_lookup((uintptr_t)record, BY_MODULE);
     for (struct call *call = first; call; call = call->next) {
         STORE(call->unloaded, true);
         table_set(&table, call->address, BY_ADDRESS, 0);
     }
-    table_set(&table, (uintptr_t)map, BY_MODULE, 0);
+    table_set(&table, (uintptr_t)record, BY_MODULE, 0);
     return first;
 }

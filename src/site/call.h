@@ -23,7 +23,7 @@ struct call {
 /* Covers every change to calls and sites. */
 extern HIDDEN struct lock sites_lock;
 
-/* Finds or adds the call at an address; NULL if there is no memory. Takes the lock to add. */
+/* Finds or adds the call at an address; NULL if there is no memory. Call with no lock held. */
 struct call *call_at(uintptr_t address);
 
 /* The call's rule, which is RULE_NONE if it has none; false if it cannot be read just now. Call
@@ -35,4 +35,4 @@ bool call_rule(struct call *call, struct rule *rule);
 bool calls_know_module(const void *pointer);
 
 /* Forgets and returns the calls of a module. The sites' lock is held. */
-struct call *calls_unload(const void *map);
+struct call *calls_unload(const void *record);

@@ -95,7 +95,7 @@ def test_a_plugin_inherits_nothing_from_an_unloaded_one_at_its_address(size, nam
 
 def test_an_unloading_is_noticed_when_another_preload_forwards_the_loaders_calls():
     host = build("gcc-O2", ["plugin_host.c"], [*driver("ledger.c"), "-rdynamic"])
-    forwarder = build("gcc-O2", ["forwarder.c"], ["-shared", "-fPIC"])
+    forwarder = build("gcc-O2", ["forwarder.c"], ["-shared", "-fPIC", "-fno-builtin"])
     plugins = [build("gcc-O2", ["plugin.c"], ["-shared", "-fPIC", f"-DTYPE={n}"]) for n in (1, 2)]
     output = counts([host, 48, *plugins * 20], preload=[forwarder, LIBRARY])
     assert output["plugins"]["same_address"] > 0, "the loader chose new addresses"

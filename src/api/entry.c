@@ -13,6 +13,22 @@ void *entry_serve(struct request *request)
     return object;
 }
 
+void *entry_serve_under(uint32_t parent, uintptr_t value, struct request request)
+{
+    if (request.size < this_thread.fast_limit && !request.alignment) {
+        uint32_t key = table_lookup(table_view(&site_table), value, site_key_of(parent, STEP_SLOW));
+        if (key & STEP_SLOW) /* a root, not a site */
+            key = site_lookup(key, request.frame);
+        struct bin *bin = fast_bin(this_thread.heap, key, request.size);
+        void *object = bin ? fast_take(this_thread.heap, bin) : NULL;
+        if (object || (bin && (object = dispatch_refill(bin))))
+            return request.zero ? memset(object, 0, request.size) : object;
+    }
+    if (library_ensure_started())
+        request.root = site_for_value(parent, value);
+    return entry_serve(&request);
+}
+
 void *entry_allocate_slowly(size_t size, const struct frame *frame, struct bin *dry)
 {
     void *object = dispatch_retry(size, frame, dry);

@@ -5,8 +5,10 @@
 #include "policy/dispatch.h"
 #include "thread/fast.h"
 
-/* Each of these sets errno to ENOMEM if it returns NULL for want of memory. */
+/* Each of these sets errno to ENOMEM if it returns NULL for want of memory. For `parent` and
+ * `value`, see site_for_value. */
 void *entry_serve(struct request *request);
+void *entry_serve_under(uint32_t parent, uintptr_t value, struct request request);
 void *entry_allocate_slowly(size_t size, const struct frame *frame, struct bin *dry);
 void *entry_allocate_zeroed_slowly(size_t size, const struct frame *frame, struct bin *dry);
 void *entry_allocate_aligned(size_t size, size_t alignment, const struct frame *frame);

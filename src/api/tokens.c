@@ -6,12 +6,10 @@
 #include "api/cxx_runtime.h"
 #include "api/entry.h"
 #include "api/replaced.h"
-#include "api/start.h"
 
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 
 #define DEFINE(type, name, ...)                                                                    \
@@ -23,22 +21,9 @@ static bool is_plain(size_t token)
     return token == 0 || malloc_is_replaced();
 }
 
-static void *allocate(struct request request, size_t token)
-{
-    if (request.size < this_thread.fast_limit && !request.alignment) {
-        uint32_t root =
-            table_lookup(table_view(&site_table), token, site_key_of(SITE_TOKEN, STEP_SLOW));
-        struct bin *dry = NULL;
-        void *object = root ? fast_allocate(request.size, root, request.frame, &dry) : NULL;
-        if (object || (dry && (object = dispatch_refill(dry))))
-            return request.zero ? memset(object, 0, request.size) : object;
-    }
-    if (library_ensure_started())
-        request.root = site_for_value(SITE_TOKEN, token);
-    return entry_serve(&request);
-}
-
-#define ALLOCATE(...) IN_FRAME(allocate((struct request){.frame = THIS_FRAME, __VA_ARGS__}, token))
+#define ALLOCATE(...)                                                                              \
+    IN_FRAME(                                                                                      \
+        entry_serve_under(SITE_TOKEN, token, (struct request){.frame = THIS_FRAME, __VA_ARGS__}))
 
 DEFINE(void *, malloc, size_t size)
 {
@@ -108,7 +93,7 @@ DEFINE(void *, pvalloc, size_t size)
 static void *new_object(struct request request, size_t token)
 {
     for (;;) {
-        void *object = allocate(request, token);
+        void *object = entry_serve_under(SITE_TOKEN, token, request);
         if (object)
             return object;
         cxx_handle_failure(request.frame);
@@ -136,7 +121,7 @@ static void *new_object(struct request request, size_t token)
     {                                                                                              \
         void *object = NULL;                                                                       \
         if (token != 0 && !operators_are_replaced())                                               \
-            object = IN_FRAME(allocate(NEW_REQUEST(aligned_to), token));                           \
+            object = IN_FRAME(entry_serve_under(SITE_TOKEN, token, NEW_REQUEST(aligned_to)));      \
         return object ? object : name##RKSt9nothrow_t(SPREAD arguments, tag);                      \
     }
 

@@ -31,7 +31,7 @@ def test_objects_of_awkward_sizes_take_little_more_memory_than_on_glibc(size):
 @pytest.mark.parametrize(("count", "size"), [(200_000, 48), (20_000, 100 * KIB), (4000, 64 * MIB)])
 def test_dead_windows_give_back_their_page_tables_and_mappings(count, size, mechanism):
     result = TRAP.check(CASES, "pass_through", count, size, options=mechanism)
-    assert result["memory"] < 2 * MIB and result["mappings"] < 30
+    assert result["memory"] < MIB and result["mappings"] < 30
 
 
 def test_empty_pages_go_back_to_the_kernel_and_their_objects_still_trap():

@@ -96,7 +96,7 @@ CASE(free_every_other_object)
     size_t before = physical_memory();
     for (size_t i = 0; i < count; i++)
         objects[i] = filled(size, (int)(i % 100));
-    report("memory", physical_memory() - before);
+    report("memory", physical_growth_since(before));
     for (size_t i = 0; i < count; i += 2)
         free(objects[i]);
     report("mappings", mapping_count());
@@ -140,7 +140,7 @@ CASE(pass_through)
     size_t memory = physical_memory();
     size_t mappings = mapping_count();
     churn(case_number(0), case_number(1));
-    report("memory", physical_memory() + MIB - memory); // the meter's own noise may be negative
+    report("memory", physical_growth_since(memory));
     report("mappings", mapping_count() + 10 - mappings);
     CHECK(traps(first));
 }
@@ -152,12 +152,12 @@ CASE(free_most_of_a_large_heap)
     size_t before = physical_memory();
     for (size_t i = 0; i < OBJECTS; i++)
         objects[i] = filled(500, 1);
-    report("full", physical_memory() - before);
+    report("full", physical_growth_since(before));
     for (size_t i = 0; i < OBJECTS; i++)
         if (i % KEPT_ONE_IN)
             free(objects[i]);
     malloc_trim(0);
-    report("emptied", physical_memory() - before);
+    report("emptied", physical_growth_since(before));
     for (size_t i = 0; i < OBJECTS; i += 7)
         CHECK(i % KEPT_ONE_IN ? traps(objects[i]) : all_bytes_are(objects[i], 1, 500));
 }

@@ -40,7 +40,7 @@ CASE(hoard)
     size_t before = physical_memory();
     for (size_t i = 0; i < 50000; i++)
         memset(allocate_at(1 + i % case_number(0), 16), 1, 16);
-    report("memory", physical_memory() - before);
+    report("memory", physical_growth_since(before));
     report("others_trap", traps(freed(allocate_at(0, 48))));
 }
 

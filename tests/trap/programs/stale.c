@@ -61,5 +61,14 @@ char **table_of(size_t count)
 
 size_t physical_memory(void)
 {
-    return proc_field("/proc/self/smaps_rollup", "Pss:") + status_field("VmPTE:");
+    // The share of mapped files is left out, since it changes as other processes come and go.
+    static const char rollup[] = "/proc/self/smaps_rollup";
+    return proc_field(rollup, "Pss_Anon:") + proc_field(rollup, "Pss_Shmem:") +
+           status_field("VmPTE:");
+}
+
+size_t physical_growth_since(size_t before)
+{
+    size_t now = physical_memory();
+    return now > before ? now - before : 0;
 }

@@ -22,3 +22,4 @@ char **table_of(size_t count);
 
 // Proportional set size plus page tables.
 size_t physical_memory(void);
+size_t physical_growth_since(size_t before);

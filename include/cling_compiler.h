@@ -30,8 +30,8 @@ void cling_pointer_stored(void *location, uintptr_t pointer);
 uintptr_t cling_pointer_address(uintptr_t pointer);
 
 /* `moved` is `base` plus an offset. If that has carried an invalidated pointer out of its object
- * and into a live one, as rebasing after realloc does, the result is valid. Otherwise it is
- * `moved`. */
+ * and into a live one or out of the heap, as rebasing after realloc does, the result is valid.
+ * Otherwise it is `moved`. */
 uintptr_t cling_pointer_rebased(uintptr_t moved, uintptr_t base);
 
 /* -fcling=context. Before each call that may allocate, rebuilt code stores the identity of the

@@ -30,7 +30,8 @@ void lock_wait(struct lock *lock);
 void lock_wake(struct lock *lock);
 
 /* Between these the calling thread, which holds every lock, passes through them. Other fork
- * handlers may then allocate. */
+ * handlers may then allocate. Its lock_release does nothing meanwhile, even to a lock that fork
+ * does not take. */
 void lock_begin_fork(void);
 void lock_end_fork(void);
 

@@ -71,7 +71,7 @@ def test_setup_says_what_is_missing_and_then_installs_only_that(setup):
     result = setup()
     first, *_, last = result.stderr.splitlines()
     assert first == f"setup: installing with {'sudo ' if os.geteuid() else ''}apt-get: wanted"
-    assert last.endswith("install -y --no-install-recommends wanted")
+    assert last.endswith("install -y --no-install-recommends --no-remove wanted")
     assert (result.returncode, result.stdout) == (0, "")
 
 

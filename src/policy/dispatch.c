@@ -34,7 +34,7 @@ bool dispatch_start(void)
     return true;
 }
 
-static void check_for_races(void)
+ALWAYS_INLINE void check_for_races(void)
 {
     if (UNLIKELY(LOAD(bucket_raced_free)))
         fault_report_double_free(atomic_exchange(&bucket_raced_free, NULL));
@@ -111,7 +111,7 @@ ALWAYS_INLINE void find_live(enum operation operation, const void *pointer,
         reject(operation, pointer, frame);
 }
 
-static void release(const struct object *object, const struct frame *frame)
+ALWAYS_INLINE void release(const struct object *object, const struct frame *frame)
 {
     POLICIES_CALL(freeing, object, frame);
     if (UNLIKELY(!object_release(object, frame)))

@@ -22,7 +22,7 @@ static size_t slots_touching(const struct descriptor *bucket, size_t page, size_
 }
 
 /* Lowers a count, and returns whether that made it zero. */
-static bool count_down(_Atomic uint16_t *count, size_t amount)
+ALWAYS_INLINE bool count_down(_Atomic uint16_t *count, size_t amount)
 {
     if (process_is_threaded())
         return atomic_fetch_sub(count, (uint16_t)amount) == amount;
@@ -39,12 +39,16 @@ static void bucket_drop(struct descriptor *bucket)
     grave_add_run(bucket);
 }
 
-static void page_drop(struct descriptor *bucket, size_t page, size_t slots)
+static NOINLINE void page_bury(struct descriptor *bucket, size_t page)
 {
-    if (!count_down(slots_on_page(bucket, page), slots))
-        return;
     grave_add_pages(descriptor_start(bucket) + page * SMALL_PAGE, SMALL_PAGE);
     bucket_drop(bucket);
+}
+
+ALWAYS_INLINE void page_drop(struct descriptor *bucket, size_t page, size_t slots)
+{
+    if (UNLIKELY(count_down(slots_on_page(bucket, page), slots)))
+        page_bury(bucket, page);
 }
 
 static struct descriptor *bucket_open(uint32_t site, size_t slot_size, uint32_t *slot_sites)

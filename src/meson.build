@@ -86,6 +86,7 @@ api_sources = files(
   'api/mallinfo.c',
   'api/malloc.c',
   'api/new.c',
+  'api/rebind.c',
   'api/rebuilt.c',
   'api/signals.c',
   'api/start.c',

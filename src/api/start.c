@@ -1,5 +1,6 @@
 #include "api/start.h"
 
+#include "api/rebind.h"
 #include "api/rebuilt.h"
 #include "api/statistics.h"
 #include "os/log.h"
@@ -101,8 +102,10 @@ bool library_start(void)
 /* The library is linked with -z initfirst, so this normally runs before any other constructor. */
 __attribute__((constructor)) static void library_load(void)
 {
-    if (library_ensure_started())
-        rules_start();
+    if (!library_ensure_started())
+        return;
+    rules_start();
+    rebind_start();
 }
 
 /* The heap is never torn down: other threads and later destructors may still use it. */

@@ -1,6 +1,6 @@
 #include "os/symbol.h"
 
-#include "base/bits.h"
+#include "os/vm.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -8,6 +8,8 @@
 #define NAME_MAX_SHOWN 200
 #define GNU_HASH_SEED 5381
 #define GNU_HASH_FACTOR 33
+
+typedef ElfW(Sym) symbol;
 
 struct gnu_hash {
     uint32_t bucket_count, first_symbol, filter_words, filter_shift;
@@ -47,13 +49,13 @@ static size_t symbol_count(const struct module *module)
     return last + 1;
 }
 
-static uintptr_t definition_at(const struct module *module, size_t index, const char *name)
+static const symbol *definition_at(const struct module *module, size_t index, const char *name)
 {
-    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
+    const symbol *symbols = dynamic_table(module, DT_SYMTAB);
     const char *names = dynamic_table(module, DT_STRTAB);
     bool matches = symbols && names && symbols[index].st_shndx != SHN_UNDEF &&
                    strcmp(names + symbols[index].st_name, name) == 0;
-    return matches ? module->map->l_addr + symbols[index].st_value : 0;
+    return matches ? &symbols[index] : NULL;
 }
 
 static uint32_t gnu_hash_of(const char *name)
@@ -64,23 +66,29 @@ static uint32_t gnu_hash_of(const char *name)
     return hash;
 }
 
-uintptr_t symbol_find(const struct module *module, const char *name)
+static const symbol *definition(const struct module *module, const char *name)
 {
-    uintptr_t address = 0;
+    const symbol *found = NULL;
     const struct gnu_hash *table = dynamic_table(module, DT_GNU_HASH);
     if (!table || table->bucket_count == 0) {
-        for (size_t i = symbol_count(module); !address && i-- > 0;)
-            address = definition_at(module, i, name);
-        return address;
+        for (size_t i = symbol_count(module); !found && i-- > 0;)
+            found = definition_at(module, i, name);
+        return found;
     }
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
     const uint32_t *chains = buckets + table->bucket_count;
     for (size_t i = buckets[gnu_hash_of(name) % table->bucket_count]; i != 0; i++) {
-        address = definition_at(module, i, name);
-        if (address || chains[i - table->first_symbol] & 1)
+        found = definition_at(module, i, name);
+        if (found || chains[i - table->first_symbol] & 1)
             break;
     }
-    return address;
+    return found;
+}
+
+uintptr_t symbol_find(const struct module *module, const char *name)
+{
+    const symbol *found = definition(module, name);
+    return found ? module->map->l_addr + found->st_value : 0;
 }
 
 bool symbol_is_ours_first(const char *name)
@@ -102,7 +110,7 @@ uintptr_t symbol_find_beside(const char *name, const char *companion)
 
 void symbol_add_name(struct text *text, const struct module *module, uintptr_t address)
 {
-    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
+    const symbol *symbols = dynamic_table(module, DT_SYMTAB);
     const char *names = dynamic_table(module, DT_STRTAB);
     size_t count = symbols && names ? symbol_count(module) : 0;
     for (size_t i = 0; i < count; i++) {
@@ -132,6 +140,36 @@ static const ElfW(Phdr) * segments_of(const struct module *module, size_t *count
                      header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= getauxval(AT_PAGESZ);
     *count = is_mapped ? header->e_phnum : 0;
     return (const ElfW(Phdr) *)(module->start + header->e_phoff);
+}
+
+static const ElfW(Phdr) * segment_at(const struct module *module, const void *address)
+{
+    size_t count;
+    const ElfW(Phdr) *segments = segments_of(module, &count);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_LOAD &&
+            (uintptr_t)address - module->map->l_addr - segments[i].p_vaddr < segments[i].p_memsz)
+            return &segments[i];
+    return NULL;
+}
+
+void symbols_redirect(const struct module *from, const struct module *to, const char *const *names,
+                      size_t count)
+{
+    /* Where the table lies among code, the kernel might not let that be executable again. */
+    const ElfW(Phdr) *segment = segment_at(from, dynamic_table(from, DT_SYMTAB));
+    if (!segment || segment->p_flags != PF_R)
+        return;
+    char *start = (char *)(from->map->l_addr + segment->p_vaddr);
+    if (!vm_set_writable(start, segment->p_memsz, true))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        symbol *entry = (symbol *)definition(from, names[i]);
+        uintptr_t address = symbol_find(to, names[i]);
+        if (entry && address && ELF64_ST_TYPE(entry->st_info) == STT_FUNC)
+            entry->st_value = address - from->map->l_addr;
+    }
+    vm_set_writable(start, segment->p_memsz, false);
 }
 
 static void add_hex_bytes(struct text *text, const unsigned char *bytes, size_t count)

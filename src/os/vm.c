@@ -136,6 +136,13 @@ void vm_seal(char *start, size_t size)
     replace(start, size, PROT_READ);
 }
 
+bool vm_set_writable(const char *start, size_t size, bool writable)
+{
+    size_t before = (uintptr_t)start % vm_page_size;
+    return SYSTEM_CALL(mprotect, (long)(start - before), (long)(before + size),
+                       writable ? READ_WRITE : PROT_READ) == 0;
+}
+
 enum vm_move_result vm_move(char *target, char *source, size_t size)
 {
     /* Moving locked pages would unlock the whole mapping that they leave. */

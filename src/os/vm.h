@@ -47,6 +47,9 @@ void vm_renew(char *start, size_t size);
 /* Like vm_renew, but read-only: the span no longer counts as committed, and core dumps omit it. */
 void vm_seal(char *start, size_t size);
 
+/* For read-only data outside the heap. Returns whether the kernel allowed the change. */
+bool vm_set_writable(const char *start, size_t size, bool writable);
+
 enum vm_move_result {
     VM_MOVED,     /* the source stays mapped, and reads as zero */
     VM_SPLIT,     /* nothing happened: the source spans mappings, though a part may not */

@@ -17,6 +17,10 @@ NEW_PLUGIN = Binary(__file__, "new_plugin.cpp", flags=SHARED)
 LINKED = Program(__file__, "lifecycle.c", flags=LINK_CLING)
 NOBODY = 65534
 
+each_crossing = pytest.mark.parametrize(
+    "case", ["free_what_a_deepbind_plugin_allocated", "let_a_deepbind_plugin_free"]
+)
+
 
 @pytest.mark.parametrize("case", OWN_MALLOC.cases("own_malloc.cpp"))
 def test_an_executable_with_its_own_malloc_keeps_it(heap, case):
@@ -41,17 +45,24 @@ def test_a_failed_new_in_a_plugin_of_a_c_host_runs_the_handler_and_throws(heap):
     heap.check(DROPIN, "fail_new_in_a_plugin", NEW_PLUGIN)
 
 
-def test_a_pointer_from_a_deepbind_plugin_aborts_naming_the_cause(cling):
-    result = cling.run(DROPIN, "free_what_a_deepbind_plugin_allocated", PLUGIN)
+@each_crossing
+def test_pointers_cross_to_and_from_a_deepbind_plugin(heap, case):
+    heap.check(DROPIN, case, PLUGIN)
+
+
+def test_functions_from_libcs_own_handle_use_the_same_heap(heap):
+    heap.check(DROPIN, "allocate_through_libcs_handle")
+
+
+def test_without_rebinding_a_pointer_from_a_deepbind_plugin_aborts_naming_the_cause(cling):
+    result = cling.run(DROPIN, "free_what_a_deepbind_plugin_allocated", PLUGIN, options="rebind=0")
     assert result.returncode == -signal.SIGABRT
     assert re.fullmatch(r"cling: free of foreign pointer .*RTLD_DEEPBIND.*\n", result.stderr)
 
 
-@pytest.mark.parametrize(
-    "case", ["free_what_a_deepbind_plugin_allocated", "let_a_deepbind_plugin_free"]
-)
-def test_a_deepbind_plugin_works_once_it_is_linked_with_the_library(cling, case):
-    cling.check(DROPIN, case, LINKED_PLUGIN)
+@each_crossing
+def test_without_rebinding_a_deepbind_plugin_works_once_it_is_linked_with_the_library(cling, case):
+    cling.check(DROPIN, case, LINKED_PLUGIN, options="rebind=0")
 
 
 def test_a_plugin_may_bring_the_library_into_a_host_on_glibc_and_be_unloaded(cling):
@@ -137,7 +148,8 @@ def test_gdb_shows_a_whole_backtrace_from_a_fault():
     script = [f"set environment LD_PRELOAD={LIBRARY}", "set startup-with-shell off", "run", "bt"]
     gdb = [need("gdb"), "-nx", "-batch", "-iex", "set debuginfod enabled off"]
     gdb += [word for line in script for word in ("-ex", line)]
-    result = GLIBC.run(*gdb, "--args", DROPIN, "free_what_a_deepbind_plugin_allocated", PLUGIN)
+    command = [DROPIN, "free_what_a_deepbind_plugin_allocated", PLUGIN]
+    result = GLIBC.run(*gdb, "--args", *command, options="rebind=0")
     assert "SIGABRT" in result.stdout
     last_frame = re.findall(r"^#\d+ .*", result.stdout, re.MULTILINE)[-1]
     assert " main (" in last_frame, result.stdout

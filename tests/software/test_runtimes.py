@@ -73,6 +73,20 @@ def test_java_gives_the_same_output_with_another_collector(collector, policy):
     assert_same_as_on_glibc(policy, java, collector)
 
 
+def php(trial):
+    script = (
+        '$a = []; for ($i = 0; $i < 20000; $i++) $a[] = token_get_all("<?php $i;"); echo count($a);'
+    )
+    output = trial.run([need("php"), "-r", script], env={"USE_ZEND_ALLOC": 0})
+    trial.assert_served(20_000)
+    return output
+
+
+@pytest.mark.full
+def test_php_runs_with_the_extensions_that_it_loads_by_deepbind(policy):
+    assert_same_as_on_glibc(policy, php)
+
+
 def ocaml(trial):
     program = OUTPUT / "buffers"
     OUTPUT.mkdir(parents=True, exist_ok=True)

@@ -26,6 +26,20 @@ CASE(let_a_deepbind_plugin_free)
     release(malloc(100));
 }
 
+// As a foreign-function interface does.
+CASE(allocate_through_libcs_handle)
+{
+    void *libc = dlopen("libc.so.6", RTLD_NOW);
+    void *(*allocate)(size_t) = dlsym(libc, "malloc");
+    void *(*resize)(void *, size_t) = dlsym(libc, "realloc");
+    size_t (*measure)(void *) = dlsym(libc, "malloc_usable_size");
+    void (*release)(void *) = dlsym(libc, "free");
+    void *object = resize(malloc(100), 1000);
+    CHECK(measure(object) >= 1000);
+    release(object);
+    free(allocate(100));
+}
+
 CASE(fail_new_in_a_plugin)
 {
     CHECK(!dlopen("libstdc++.so.6", RTLD_NOW | RTLD_NOLOAD));

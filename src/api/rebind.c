@@ -1,0 +1,35 @@
+#include "api/rebind.h"
+
+#include "api/replaced.h"
+#include "os/options.h"
+
+#include <gnu/libc-version.h>
+
+static const char *const names[] = {
+    "malloc",          "free",
+    "cfree",           "calloc",
+    "realloc",         "reallocarray",
+    "posix_memalign",  "aligned_alloc",
+    "memalign",        "valloc",
+    "pvalloc",         "malloc_usable_size",
+    "free_sized",      "free_aligned_sized",
+    "malloc_trim",     "mallinfo",
+    "mallinfo2",       "malloc_stats",
+    "malloc_info",     "mallopt",
+    "__libc_malloc",   "__libc_free",
+    "__libc_calloc",   "__libc_realloc",
+    "__libc_memalign", "__libc_valloc",
+    "__libc_pvalloc",  "__libc_mallinfo",
+    "__libc_mallopt",
+};
+
+void rebind_start(void)
+{
+    struct module libc;
+    struct module ours;
+    /* A malloc ahead of ours may be built on glibc's, and find that by such a look-up. */
+    if (options.rebind && !malloc_is_replaced() &&
+        module_find((uintptr_t)gnu_get_libc_version(), &libc) &&
+        module_find((uintptr_t)rebind_start, &ours))
+        symbols_redirect(&libc, &ours, names, COUNT_OF(names));
+}

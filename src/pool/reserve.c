@@ -21,16 +21,23 @@
 /* What such mistakes have added to the allowance fades by this share at each tick. */
 #define FADE_SHARE 1024
 
+/* A program that keeps falling below its peak and coming back, as a garbage-collected one does,
+ * earns more of the room below that peak: a share of each purged run that it wants again, up to
+ * this much. Each purge takes a smaller share away. */
+#define EARNED_MAX (96 * MIB)
+#define EARN_SHARE 4
+#define LOSE_SHARE 16
+
 static struct lock lock;
 static struct list queue; /* oldest first */
 static _Atomic size_t hot_bytes;
 static size_t used_bytes, peak_bytes;
-static size_t regretted_bytes;
+static size_t regretted_bytes, earned_bytes;
 static uint32_t ticks;
 
 static size_t allowance(void)
 {
-    return min_size(ALLOWANCE_MIN + peak_bytes - used_bytes, ALLOWANCE_MAX) + regretted_bytes;
+    return min_size(ALLOWANCE_MIN + peak_bytes - used_bytes, ALLOWANCE_MAX + earned_bytes) + regretted_bytes;
 }
 
 static size_t hot_limit(void)
@@ -87,6 +94,7 @@ static NOINLINE void purge_oldest(size_t keep)
     while (queue.first && LOAD(hot_bytes) > keep && !purge_batch_is_full(&batch)) {
         struct descriptor *run = oldest();
         hot_remove(run);
+        earned_bytes -= min_size(earned_bytes, LOAD(run->dirty) / LOSE_SHARE);
         list_prepend(&victims, &run->link);
         purge_batch_add(&batch, descriptor_start(run), descriptor_size(run));
     }
@@ -134,6 +142,12 @@ static struct descriptor *carve_for(struct pool *pool, size_t size, size_t align
     return run;
 }
 
+/* Most pools never get far into their first bucket, and fill any further ones. */
+static size_t expected_bytes(const struct descriptor *run, size_t size)
+{
+    return run->pool->bucket_blocks && run->pool->runs > 1 ? descriptor_size(run) : size;
+}
+
 /* Counts a run as in use, of which `bytes` are expected to be touched. */
 static void run_use(struct descriptor *run, size_t bytes)
 {
@@ -164,6 +178,7 @@ struct descriptor *reserve_take(struct pool *pool, size_t size, size_t alignment
         hot_remove(run);
     } else if ((run = find_aligned(&pool->cold, alignment))) {
         list_remove(&pool->cold, &run->link);
+        earned_bytes = min_size(earned_bytes + expected_bytes(run, size) / EARN_SHARE, EARNED_MAX);
         if (ticks - run->emptied_at < RECENT_TICKS)
             regretted_bytes = min_size(regretted_bytes + size, ALLOWANCE_MAX);
     } else {
@@ -171,8 +186,7 @@ struct descriptor *reserve_take(struct pool *pool, size_t size, size_t alignment
     }
     if (run) {
         STORE(run->site, pool->site);
-        /* Most pools never get far into their first bucket, and fill any further ones. */
-        run_use(run, pool->bucket_blocks && pool->runs > 1 ? descriptor_size(run) : size);
+        run_use(run, expected_bytes(run, size));
         if (LOAD(run->dirty) == 0)
             make_way(0);
     }

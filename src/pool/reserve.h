@@ -2,8 +2,8 @@
  *
  * An empty run is hot at first, and reusing it costs nothing. The queue may hold hot_percent of the
  * memory in use, and more while the program is below its peak, since that raises no peak, or has
- * lately had to fault purged runs back in. Beyond
- * that its oldest runs are purged, and only then listed as cold. */
+ * lately had to fault purged runs back in. Beyond that its oldest runs are purged, and only then
+ * listed as cold. */
 #pragma once
 
 #include "pool/pool.h"

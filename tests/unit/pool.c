@@ -70,6 +70,22 @@ TEST(an_empty_run_is_hot_then_cold_and_always_its_pools)
     assert_ptr_equal(rig_malloc(1, size), object);
 }
 
+TEST(a_program_that_keeps_coming_back_to_its_peak_keeps_its_pages)
+{
+    start("");
+    char *objects[1000];
+    const size_t size = 64 * KIB;
+    for (size_t cycle = 0; cycle < 30; cycle++) {
+        for (size_t i = 0; i < COUNT_OF(objects); i++)
+            objects[i] = rig_malloc(1, size);
+        for (size_t i = 0; i < COUNT_OF(objects); i++)
+            rig_free(objects[i]);
+        if (cycle == 0)
+            assert_true(reserve_hot_bytes() < 33 * MIB);
+    }
+    assert_true(reserve_hot_bytes() > 60 * MIB);
+}
+
 TEST(calloc_clears_a_stale_write_to_a_cold_range)
 {
     start("hot_percent=0");
@@ -133,6 +149,7 @@ RUN_TESTS(cmocka_unit_test(every_slot_size_has_a_bucket_that_the_protocol_can_co
           cmocka_unit_test(a_lookup_tells_live_freed_unissued_and_foreign_apart),
           cmocka_unit_test(freed_memory_holds_nothing_of_the_allocators),
           cmocka_unit_test(an_empty_run_is_hot_then_cold_and_always_its_pools),
+          cmocka_unit_test(a_program_that_keeps_coming_back_to_its_peak_keeps_its_pages),
           cmocka_unit_test(calloc_clears_a_stale_write_to_a_cold_range),
           cmocka_unit_test(a_one_time_page_goes_with_its_last_slot),
           cmocka_unit_test(a_retired_pools_runs_die_as_they_empty),

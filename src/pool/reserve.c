@@ -13,6 +13,7 @@
 
 /* Purging goes this far below the limit, so that it works in batches. */
 #define TRIM_SLACK (128 * KIB)
+#define BATCH_EXTENTS 64
 
 /* The queue's clock ticks whenever a run is taken. A run that empties and is wanted again within
  * this many ticks should not have been purged. */
@@ -89,7 +90,7 @@ static void run_file(struct descriptor *run)
 /* Purges one batch of the oldest runs. They are on no list while the lock is dropped. */
 static NOINLINE void purge_oldest(size_t keep)
 {
-    struct purge_batch batch = {0};
+    struct purge_batch batch = PURGE_BATCH(BATCH_EXTENTS);
     struct list victims = {0};
     while (queue.first && LOAD(hot_bytes) > keep && !purge_batch_is_full(&batch)) {
         struct descriptor *run = oldest();

@@ -4,6 +4,9 @@
 #include "os/lock.h"
 #include "space/descriptor.h"
 
+/* How much may wait. Set at start-up. */
+extern HIDDEN size_t grave_batch_bytes;
+
 /* Takes dead pages of a run that lives on. */
 void grave_add_pages(char *start, size_t size);
 

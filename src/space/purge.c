@@ -2,15 +2,26 @@
 
 #include <string.h>
 
+static size_t first_beyond(const struct purge_batch *batch, const char *address)
+{
+    size_t low = 0;
+    for (size_t high = batch->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (batch->extents[middle].start > address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
 void purge_batch_add(struct purge_batch *batch, char *start, size_t size)
 {
     struct extent *extents = batch->extents;
     char *end = start + size;
 
     /* The extents from `first` to `after` touch the new one, and melt into it. */
-    size_t after = batch->count;
-    while (after > 0 && extents[after - 1].start > end)
-        after--;
+    size_t after = first_beyond(batch, end);
     size_t first = after;
     while (first > 0 && extents[first - 1].start + extents[first - 1].size >= start) {
         const struct extent *other = &extents[--first];

@@ -12,6 +12,7 @@
 /* The growth between two sweeps: at least this, and enough to pay for looking at each bin. */
 #define SWEEP_BYTES (256 * KIB)
 #define SWEEP_BYTES_PER_BIN KIB
+#define RARE_SWEEP_BYTES_PER_BIN (8 * KIB)
 
 /* A thread that has asked this much of a pool will fill its next bucket too. */
 #define DEMAND_POPULATE (DEMAND_BUSY + 4 * BLOCK_SIZE)
@@ -206,7 +207,8 @@ static void bin_sweep(struct bin *bin)
 void bins_note_growth(struct heap *heap, size_t bytes)
 {
     heap->fresh_bytes += bytes;
-    if (heap->fresh_bytes < max_size(SWEEP_BYTES, heap->bin_count * SWEEP_BYTES_PER_BIN))
+    size_t per_bin = heap_settings.sweep_rarely ? RARE_SWEEP_BYTES_PER_BIN : SWEEP_BYTES_PER_BIN;
+    if (heap->fresh_bytes < max_size(SWEEP_BYTES, heap->bin_count * per_bin))
         return;
     heap->fresh_bytes = 0;
     lock_acquire(&heap->lock);

@@ -66,6 +66,7 @@ struct heap_settings {
     bool divert_allocations; /* keep malloc off its fast path */
     bool divert_frees;       /* keep free off its fast path */
     bool private_pools;      /* each thread has pools of its own, which end with it */
+    bool sweep_rarely;       /* a bucket that is given back early is lost for good */
 };
 
 extern HIDDEN struct heap_settings heap_settings;

@@ -3,6 +3,10 @@
 #include "os/options.h"
 #include "policy/policy.h"
 #include "pool/budget.h"
+#include "space/grave.h"
+
+/* Everything passes through the grave, and longer batches merge into fewer system calls. */
+#define GRAVE_BYTES (4 * MIB)
 
 /* The fast path runs on through a one-time bucket, and comes here for the next. */
 static enum decision make_one_time(struct heap *heap, struct request *request, void **object)
@@ -16,6 +20,9 @@ static enum decision make_one_time(struct heap *heap, struct request *request, v
 void once_policy_start(void)
 {
     static const struct hooks hooks = {.allocate = make_one_time};
-    if (options.policy == POLICY_ONCE)
-        policies_add(&hooks);
+    if (options.policy != POLICY_ONCE)
+        return;
+    policies_add(&hooks);
+    grave_batch_bytes = GRAVE_BYTES;
+    heap_settings.sweep_rarely = true;
 }

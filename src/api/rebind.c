@@ -2,6 +2,7 @@
 
 #include "api/replaced.h"
 #include "os/options.h"
+#include "os/relink.h"
 
 #include <gnu/libc-version.h>
 
@@ -31,5 +32,5 @@ void rebind_start(void)
     if (options.rebind && !malloc_is_replaced() &&
         module_find((uintptr_t)gnu_get_libc_version(), &libc) &&
         module_find((uintptr_t)rebind_start, &ours))
-        symbols_redirect(&libc, &ours, names, COUNT_OF(names));
+        relink_exports(&libc, &ours, names, COUNT_OF(names));
 }

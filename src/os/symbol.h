@@ -14,10 +14,6 @@ uintptr_t symbol_find_beside(const char *name, const char *companion);
 /* Whether no module that was loaded before this library defines `name`. */
 bool symbol_is_ours_first(const char *name);
 
-/* Makes look-ups of these functions in one module find those of another, if that is allowed. */
-void symbols_redirect(const struct module *from, const struct module *to, const char *const *names,
-                      size_t count);
-
 /* Adds " (NAME+0xOFFSET)" if an exported function holds `address`. */
 void symbol_add_name(struct text *text, const struct module *module, uintptr_t address);
 

@@ -10,6 +10,7 @@
 #include "base/bits.h"
 #include "os/module.h"
 #include "os/process.h"
+#include "os/relink.h"
 #include "site/pinned.h"
 
 #include <errno.h>
@@ -118,9 +119,19 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
     return 0;
 }
 
-/* The first call of libunwind opens its pipe, unless no file can be opened. */
+static int refuse(void)
+{
+    errno = ENOSYS;
+    return -1;
+}
+
+/* The first call of libunwind opens its pipe, unless no file can be opened. It also tries mincore,
+ * for which systemd's usual filter would kill the process, and does without if that fails. */
 static void libunwind_start(void)
 {
+    struct module libunwind;
+    if (module_find((uintptr_t)UNW_OBJ(dwarf_search_unwind_table), &libunwind))
+        relink_import(&libunwind, "mincore", (uintptr_t)refuse);
     *unw_get_accessors((unw_addr_space_t)address_space) = (unw_accessors_t){
         .find_proc_info = find_procedure,
         .put_unwind_info = put_procedure,

@@ -115,6 +115,17 @@ def test_every_system_call_in_the_source_is_published():
     assert "mmap" in made and made <= {name for _, names in table_of_calls() for name in names}
 
 
+@pytest.mark.full
+def test_systemds_usual_filter_allows_every_published_call():
+    def allowed(group):
+        listing = run([need("systemd-analyze"), "syscall-filter", group], preload=None).stdout
+        names = re.findall(r"^ +([@\w-]+)$", listing, re.MULTILINE)
+        return {call for name in names for call in (allowed(name) if name[0] == "@" else [name])}
+
+    published = {name for _, names in table_of_calls() for name in names}
+    assert published - allowed("@system-service") == set()
+
+
 def test_the_seccomp_filter_stops_a_call_that_is_not_listed():
     numbers = ",".join(call_numbers()[name] for name in ("write", "exit_group", "futex"))
     assert "forbidden_call" in figures(SITE.run(DROPIN, "work_under_a_seccomp_filter", numbers))

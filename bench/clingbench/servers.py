@@ -4,6 +4,7 @@ import csv
 import hashlib
 import http.client
 import re
+import signal
 import socket
 import subprocess
 import tempfile
@@ -51,6 +52,7 @@ class Server:
     command: Callable[[Workspace, Path, int], Command]
     # Returns requests, throughput and p99, and an answer that must be the same on every allocator.
     load: Callable[[Client], tuple[Sample, str]]
+    stop: signal.Signals = signal.SIGTERM
 
 
 def redis_command(_: Workspace, folder: Path, port: int) -> Command:
@@ -123,7 +125,8 @@ def http_load(client: Client) -> tuple[Sample, str]:
 SERVERS = {
     "redis": Server(["redis-server", "redis-cli", "redis-benchmark"], redis_command, redis_load),
     "nginx": Server(["nginx", "wrk"], nginx_command, http_load),
-    "lighttpd": Server(["lighttpd", "wrk"], lighttpd_command, http_load),
+    # It would exit with status 1 if SIGTERM found a connection open.
+    "lighttpd": Server(["lighttpd", "wrk"], lighttpd_command, http_load, signal.SIGINT),
 }
 
 
@@ -166,7 +169,7 @@ def serve(
             ) as e:
                 died = running.process.poll() is not None
                 return Outcome({}, failure=(died and running.finish(0).failure) or str(e))
-            running.process.terminate()
+            running.process.send_signal(server.stop)
             outcome = running.finish(time.monotonic() - running.started + PATIENCE)
     if outcome.failure:
         return outcome

@@ -183,7 +183,7 @@ static pid_t command_start(const char *core, char **words, const sigset_t *block
     return pid;
 }
 
-/* Returns the command's wait status. SIGTERM is passed on, which is how servers are stopped. */
+/* Returns the command's wait status. SIGTERM and SIGINT are passed on, to stop servers. */
 static int command_wait(pid_t command, const sigset_t *signals, struct rusage *usage)
 {
     double next_sample = now() + SAMPLE_PERIOD;
@@ -200,8 +200,9 @@ static int command_wait(pid_t command, const sigset_t *signals, struct rusage *u
             next_sample = now() + pause;
         }
         struct timespec period = {.tv_nsec = (long)(SAMPLE_PERIOD * 1e9)};
-        if (sigtimedwait(signals, NULL, &period) == SIGTERM)
-            kill(command, SIGTERM);
+        int received = sigtimedwait(signals, NULL, &period);
+        if (received == SIGTERM || received == SIGINT)
+            kill(command, received);
     }
 }
 
@@ -236,6 +237,7 @@ int main(int argc, char **argv)
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
     sigprocmask(SIG_BLOCK, &signals, NULL);
 
     double start = now();

@@ -18,7 +18,7 @@ from . import sources
 VARIANTS = {
     "plain": "",
     "nullify": "-fcling=nullify",
-    "lto": "-flto",
+    "lto": "-flto -ffat-lto-objects",  # as the driver does, for an `ar` of any age
     "context": "-fcling=context",
 }
 MAKE = "make -j$JOBS"

@@ -20,7 +20,7 @@ def measure_headline(session: Session) -> Rows:
 
 
 def measure_alternating(session: Session) -> Rows:
-    return session.alternating(session.cases(programs.HEADLINE, ["mimalloc", "cling"]), rounds=3)
+    return session.alternating(session.cases(programs.HEADLINE, ["mimalloc", "cling"]), rounds=7)
 
 
 def measure_others(session: Session) -> Rows:

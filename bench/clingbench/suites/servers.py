@@ -33,7 +33,7 @@ def measure(names: Sequence[str], defaults: Sequence[str], pss: bool, session: S
             for c in order
         }
 
-    return session.tournament(dict.fromkeys(ready, entrants), 3, play)
+    return session.tournament(dict.fromkeys(ready, entrants), 9, play)
 
 
 def tables(memory: Metric, rows: Rows) -> str:

@@ -92,6 +92,9 @@ static bool is_foreign(const void *pointer)
 
 EXPORT size_t malloc_usable_size(void *pointer)
 {
+    size_t size = fast_usable_size(pointer);
+    if (LIKELY(size))
+        return size;
     /* A program with its own malloc may still call this one, which cannot know. */
     if (!pointer || (malloc_is_replaced() && is_foreign(pointer)))
         return 0;

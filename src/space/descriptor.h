@@ -29,6 +29,8 @@ struct descriptor {
     /* The fast paths touch only these. bucket.h says who may write them. */
     _Alignas(CACHE_LINE) _Atomic uint64_t state;
     uint32_t reciprocal;   /* 2^32 / slot_size, rounded up */
+    uint32_t slot_size;
+    _Atomic uint32_t site;
     _Atomic int32_t used;  /* slots handed out, less the frees that the holder has seen */
     _Atomic int32_t watch; /* a free that takes `used` down to this must tell the owner's heap */
     _Atomic uint32_t bump; /* slots from here on have not been handed out since it was empty */
@@ -37,9 +39,7 @@ struct descriptor {
     /* Fixed before `kind` is published. */
     _Atomic uint8_t kind;
     uint16_t slots;
-    uint32_t slot_size;
     _Atomic uint32_t back; /* not in a head: the distance to it, if the run is linked */
-    _Atomic uint32_t site;
     size_t blocks; /* under the space's lock */
     union {
         struct pool *pool;

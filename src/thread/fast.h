@@ -130,6 +130,15 @@ ALWAYS_INLINE bool fast_free(const void *pointer)
     return true;
 }
 
+/* The size of what fast_find finds, or zero. Some programs ask at every allocation and free. */
+ALWAYS_INLINE size_t fast_usable_size(const void *pointer)
+{
+    struct descriptor *bucket;
+    size_t slot;
+    uint64_t bits;
+    return fast_find(pointer, &bucket, &slot, &bits) ? bucket->slot_size : 0;
+}
+
 /* Whether a slot is still the right place for an object that realloc resizes. */
 static inline bool slot_suits(size_t slot_size, size_t size)
 {

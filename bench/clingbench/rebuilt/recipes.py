@@ -55,7 +55,9 @@ def xz(space: Workspace, scale: float, tree: Path) -> Command:
 def googletest(space: Workspace, scale: float, tree: Path) -> Command:
     program = tree / "build/googlemock/gmock-function-mocker_test"
     repeat = f"--gtest_repeat={max(1, round(500 * scale))}"
-    return Command([str(program), repeat, "--gtest_brief=1", "--gtest_print_time=0"])
+    # Warnings would name the source file, whose path differs between the builds.
+    quiet = ["--gtest_brief=1", "--gtest_print_time=0", "--gmock_verbose=error"]
+    return Command([str(program), repeat, *quiet])
 
 
 SQLITE_TESTS = "main select1 join where trigger1 window1 with1 vtab1 alter btree01 json101 thread1"

@@ -72,8 +72,11 @@ EXPORT void cling_pointer_stored(void *location, uintptr_t pointer)
     if (!space_contains((void *)pointer))
         return;
     struct store due = recent_add(&recent, (struct store){(uintptr_t)location, pointer});
-    if (UNLIKELY(due.location))
-        log_store(due);
+    if (LIKELY(!due.location))
+        return;
+    if (due.location != (uintptr_t)location) /* this store now waits, and its turn will come */
+        __builtin_prefetch(slots_referrers(slots_head(pointer), pointer));
+    log_store(due);
 }
 
 /* pthread_create makes the loader allocate, which always comes here. So nothing is left waiting by

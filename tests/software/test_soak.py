@@ -1,6 +1,7 @@
 """Threaded servers whose live data stay level keep level in memory too. scripts/soak runs long."""
 
 import contextlib
+import functools
 import itertools
 import os
 import random
@@ -11,7 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import need
+from harness import LIBRARY, need, run
 from software.servers import (
     CLIENTS,
     LOOPBACK,
@@ -30,14 +31,37 @@ pytestmark = pytest.mark.full
 
 SECONDS = float(os.environ.get("CLING_SOAK_SECONDS", 120))
 SAMPLES_PER_QUARTER = 15
-ALLOWED_GROWTH = {"rss_kib": 1.05, "mappings": 1.05, "address_space_kib": 1.05}
+# The heap is mapped ahead in steps of a quarter, so its slightest growth can show as that in the
+# process's address space. What the heap has taken into use is therefore measured too.
+ALLOWED_GROWTH = {"rss_kib": 1.05, "mappings": 1.05, "heap_kib": 1.05, "address_space_kib": 1.25}
+
+
+@functools.cache
+def offset_of_carved():
+    """Of `space.carved` in the library; it is that structure's second word."""
+    symbols = run([need("nm"), LIBRARY], preload=None).stdout
+    return int(re.search(r"^(\w+) \w space$", symbols, re.MULTILINE)[1], 16) + 8
+
+
+def carved_bytes(pid, maps):
+    base = next(int(line.split("-")[0], 16) for line in maps if "/libcling.so" in line)
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        memory.seek(base + offset_of_carved())
+        carved = int.from_bytes(memory.read(8), "little")
+    assert 0 < carved < 1 << 32
+    return carved
 
 
 def measure(pid):
     status = Path(f"/proc/{pid}/status").read_text()
     kib = {name: int(value) for name, value in re.findall(r"(Vm\w+):\s+(\d+) kB", status)}
-    mappings = len(Path(f"/proc/{pid}/maps").read_text().splitlines())
-    return {"rss_kib": kib["VmRSS"], "mappings": mappings, "address_space_kib": kib["VmSize"]}
+    maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    return {
+        "rss_kib": kib["VmRSS"],
+        "mappings": len(maps),
+        "heap_kib": carved_bytes(pid, maps) // 1024,
+        "address_space_kib": kib["VmSize"],
+    }
 
 
 def soak_quarter(pid, step, steps_per_second):

@@ -23,6 +23,7 @@ def stress(trial, name):
     command += ["--log-file", "log", "--timeout", "240", *STRESSORS[name].split()]
     trial.run(command)
     log = (trial.directory / "log").read_text()
+    log = re.sub(r".*no CPUs found in /sys.*\n", "", log)  # harmless, in a root without /sys
     assert not re.search(r"fail:|error:|child died|killed|terminated on signal", log), log
     stressor, _, _, wanted = STRESSORS[name].split()[:4]
     done = re.search(rf"metrc: \[\d+\] {stressor[2:]} +(\d+)", log)

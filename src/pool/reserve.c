@@ -38,7 +38,8 @@ static uint32_t ticks;
 
 static size_t allowance(void)
 {
-    return min_size(ALLOWANCE_MIN + peak_bytes - used_bytes, ALLOWANCE_MAX + earned_bytes) + regretted_bytes;
+    return min_size(ALLOWANCE_MIN + peak_bytes - used_bytes, ALLOWANCE_MAX + earned_bytes) +
+           regretted_bytes;
 }
 
 static size_t hot_limit(void)

@@ -28,7 +28,7 @@ enum kind {
 struct descriptor {
     /* The fast paths touch only these. bucket.h says who may write them. */
     _Alignas(CACHE_LINE) _Atomic uint64_t state;
-    uint32_t reciprocal;   /* 2^32 / slot_size, rounded up */
+    uint32_t reciprocal; /* 2^32 / slot_size, rounded up */
     uint32_t slot_size;
     _Atomic uint32_t site;
     _Atomic int32_t used;  /* slots handed out, less the frees that the holder has seen */
@@ -40,7 +40,7 @@ struct descriptor {
     _Atomic uint8_t kind;
     uint16_t slots;
     _Atomic uint32_t back; /* not in a head: the distance to it, if the run is linked */
-    size_t blocks; /* under the space's lock */
+    size_t blocks;         /* under the space's lock */
     union {
         struct pool *pool;
         _Atomic(uint32_t *) slot_sites; /* a one-time bucket that sites share */

@@ -9,7 +9,7 @@ size_t grave_batch_bytes = 512 * KIB;
 
 static struct lock lock;
 static struct purge_batch pages = PURGE_BATCH(EXTENTS); /* everything that waits */
-static struct purge_batch runs = PURGE_BATCH(EXTENTS); /* the part of it that is whole runs */
+static struct purge_batch runs = PURGE_BATCH(EXTENTS);  /* the part of it that is whole runs */
 static size_t waiting_bytes;
 
 static void flush(void)
@@ -24,7 +24,8 @@ static void add(char *start, size_t size, size_t resident)
 {
     purge_batch_add(&pages, start, size);
     waiting_bytes += resident;
-    if (waiting_bytes >= grave_batch_bytes || purge_batch_is_full(&pages) || purge_batch_is_full(&runs))
+    if (waiting_bytes >= grave_batch_bytes || purge_batch_is_full(&pages) ||
+        purge_batch_is_full(&runs))
         flush();
 }
 

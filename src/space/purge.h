@@ -14,7 +14,11 @@ struct purge_batch {
 };
 
 /* An empty batch, which lives as long as a variable declared in its place. */
-#define PURGE_BATCH(most) {.capacity = (most), .extents = (struct extent[most]){{0}}}
+#define PURGE_BATCH(most)                                                                          \
+    {                                                                                              \
+        .capacity = (most), .extents = (struct extent[most])                                       \
+        {{0}}               \
+    }
 
 /* Adds an extent to a batch that is not full, keeping it sorted and merged. */
 void purge_batch_add(struct purge_batch *batch, char *start, size_t size);

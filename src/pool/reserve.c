@@ -91,7 +91,8 @@ static void run_file(struct descriptor *run)
 /* Purges one batch of the oldest runs. They are on no list while the lock is dropped. */
 static NOINLINE void purge_oldest(size_t keep)
 {
-    struct purge_batch batch = PURGE_BATCH(BATCH_EXTENTS);
+    struct extent extents[BATCH_EXTENTS];
+    struct purge_batch batch = PURGE_BATCH_IN(extents);
     struct list victims = {0};
     while (queue.first && LOAD(hot_bytes) > keep && !purge_batch_is_full(&batch)) {
         struct descriptor *run = oldest();

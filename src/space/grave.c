@@ -8,8 +8,9 @@
 size_t grave_batch_bytes = 512 * KIB;
 
 static struct lock lock;
-static struct purge_batch pages = PURGE_BATCH(EXTENTS); /* everything that waits */
-static struct purge_batch runs = PURGE_BATCH(EXTENTS);  /* the part of it that is whole runs */
+static struct extent page_extents[EXTENTS], run_extents[EXTENTS];
+static struct purge_batch pages = PURGE_BATCH_IN(page_extents); /* everything that waits */
+static struct purge_batch runs = PURGE_BATCH_IN(run_extents);   /* the whole runs among it */
 static size_t waiting_bytes;
 
 static void flush(void)

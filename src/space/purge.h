@@ -13,12 +13,8 @@ struct purge_batch {
     struct extent *extents;
 };
 
-/* An empty batch, which lives as long as a variable declared in its place. */
-#define PURGE_BATCH(most)                                                                          \
-    {                                                                                              \
-        .capacity = (most), .extents = (struct extent[most])                                       \
-        {{0}}               \
-    }
+/* Initialises an empty batch that keeps its extents in an array. */
+#define PURGE_BATCH_IN(array) {0, COUNT_OF(array), (array)}
 
 /* Adds an extent to a batch that is not full, keeping it sorted and merged. */
 void purge_batch_add(struct purge_batch *batch, char *start, size_t size);

@@ -1,6 +1,6 @@
 # Fibers allocate, switch stacks in the middle of C functions, leave by exceptions and throw
 # (both longjmp), or are dropped unfinished for the collector to take.
-require "digest"
+require "digest/sha2" # loading it lazily is a race between threads, on glibc too
 
 def generator(random)
   Fiber.new do

@@ -1,5 +1,6 @@
 #include "api/cxx_runtime.h"
 
+#include "base/bits.h"
 #include "os/log.h"
 #include "os/symbol.h"
 #include "site/probe.h"
@@ -64,4 +65,13 @@ cxx_function *cxx_find_operator(const char *name, const struct frame *frame)
 cxx_function *cxx_find_loaded_operator(const char *name)
 {
     return (cxx_function *)symbol_find_beside(name, GET_NEW_HANDLER);
+}
+
+void *cxx_allocate_aligned(size_t size, size_t alignment)
+{
+    /* As libstdc++ does, since that may be the only aligned form that the program defines. */
+    alignment = max_size(power_of_two_above(alignment), sizeof(void *));
+    if (size > PTRDIFF_MAX)
+        return NULL;
+    return aligned_alloc(alignment, align_up(max_size(size, 1), alignment));
 }

@@ -15,3 +15,6 @@ cxx_function *cxx_find_operator(const char *name, const struct frame *frame);
 
 /* The same for a constructor, with neither drawback. */
 cxx_function *cxx_find_loaded_operator(const char *name);
+
+/* One attempt of an aligned operator new, in a program that has a malloc of its own. */
+void *cxx_allocate_aligned(size_t size, size_t alignment);

@@ -2,7 +2,7 @@
  * these are inlined into them. */
 #pragma once
 
-#include "policy/dispatch.h"
+#include "core/dispatch.h"
 #include "thread/fast.h"
 
 /* Each of these sets errno to ENOMEM if it returns NULL for want of memory. For `parent` and

@@ -4,7 +4,7 @@
 #include "api/statistics.h"
 #include "os/log.h"
 #include "pool/census.h"
-#include "pool/reserve.h"
+#include "pool/hot_queue.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -30,7 +30,7 @@ static struct mallinfo2 summary(void)
         .arena = resident,
         .uordblks = live,
         .fordblks = resident - live,
-        .keepcost = reserve_hot_bytes(),
+        .keepcost = hot_queue_bytes(),
     };
 }
 

@@ -79,11 +79,7 @@ static void *attempt(size_t size, size_t alignment, const struct frame *frame)
         return entry_allocate_aligned(size, power_of_two_above(alignment), frame);
     if (!alignment)
         return malloc(max_size(size, 1));
-    /* As libstdc++ does, since that may be the only aligned form that the program defines. */
-    alignment = max_size(power_of_two_above(alignment), sizeof(void *));
-    if (size > PTRDIFF_MAX)
-        return NULL;
-    return aligned_alloc(alignment, align_up(max_size(size, 1), alignment));
+    return cxx_allocate_aligned(size, alignment);
 }
 
 static NOINLINE void *attempt_until_thrown(size_t size, size_t alignment, const struct frame *frame)

@@ -1,47 +1,21 @@
 #include "api/start.h"
 
+#include "api/fork.h"
 #include "api/rebind.h"
 #include "api/rebuilt.h"
 #include "api/statistics.h"
+#include "core/dispatch.h"
 #include "os/log.h"
 #include "os/options.h"
 #include "os/process.h"
 #include "policy/audit/audit.h"
 #include "policy/context/context.h"
-#include "policy/dispatch.h"
 #include "policy/nullify/nullify.h"
 #include "policy/once/once.h"
 #include "policy/trap/trap.h"
 #include "policy/zero/zero.h"
 
-#include <pthread.h>
-
-/* glibc's lock on its list of streams. */
-extern void stream_list_lock(void) __asm__("_IO_list_lock");
-extern void stream_list_unlock(void) __asm__("_IO_list_unlock");
-extern void stream_list_reset_lock(void) __asm__("_IO_list_resetlock");
-
 _Atomic bool library_is_ready;
-
-/* fork takes the stream list after this handler. Its holder may be waiting for a stream whose
- * holder is in malloc, so it must come before our locks. */
-static void before_fork(void)
-{
-    stream_list_lock();
-    dispatch_before_fork();
-}
-
-static void after_fork_in_parent(void)
-{
-    dispatch_after_fork(false);
-    stream_list_unlock();
-}
-
-static void after_fork_in_child(void)
-{
-    dispatch_after_fork(true);
-    stream_list_reset_lock();
-}
 
 static void options_start(struct rebuilt rebuilt)
 {
@@ -91,11 +65,9 @@ bool library_start(void)
     rebuilt_policies_start(rebuilt);
     PUBLISH(library_is_ready, true);
 
-    /* These go through libc, and may come back to malloc. Being first to register makes our fork
-     * handlers the innermost, so that the others may wait for threads that allocate. */
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    fork_handlers_start();
     if (!process_is_threaded()) /* until libc is initialised, it claims to be */
-        rules_start();
+        frame_rules_start();
     return true;
 }
 
@@ -104,7 +76,7 @@ __attribute__((constructor)) static void library_load(void)
 {
     if (!library_ensure_started())
         return;
-    rules_start();
+    frame_rules_start();
     rebind_start();
 }
 

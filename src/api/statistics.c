@@ -5,7 +5,7 @@
 #include "policy/policy.h"
 #include "pool/budget.h"
 #include "pool/census.h"
-#include "pool/reserve.h"
+#include "pool/hot_queue.h"
 #include "space/meta.h"
 
 #include <string.h>
@@ -76,7 +76,7 @@ struct cling_stats statistics_take(void)
     stats.large_frees = stats.large_requests - min_size(census.large_objects, stats.large_requests);
     stats.live_bytes = census.small_bytes + census.large_bytes;
     stats.resident_bytes = census.resident_bytes;
-    stats.hot_bytes = reserve_hot_bytes();
+    stats.hot_bytes = hot_queue_bytes();
     stats.address_space_bytes = budget_used();
     stats.metadata_bytes = census.descriptor_bytes + meta_bytes();
     return stats;

@@ -2,7 +2,7 @@
  *
  * The lock order, outermost first; fork takes them all in this order:
  *
- *   a policy's own, unwinder, sites, heap list, a heap, one-time, a pool, hot queue, grave,
+ *   a policy's own, unwinder, sites, heap list, a heap, one-time, a pool, hot queue, purge queue,
  *   space, metadata
  *
  * No lock is held while the library calls the program or aborts, and only the unwinder's own

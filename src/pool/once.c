@@ -1,8 +1,8 @@
 #include "pool/once.h"
 
 #include "pool/bucket.h"
-#include "space/grave.h"
 #include "space/meta.h"
+#include "space/purge_queue.h"
 
 static struct lock lock;
 static struct descriptor *shared_buckets[SMALL_CLASSES];
@@ -36,19 +36,19 @@ static void bucket_drop(struct descriptor *bucket)
     if (!count_down(&bucket->once.pages, 1))
         return;
     meta_free(atomic_exchange(&bucket->slot_sites, NULL));
-    grave_add_run(bucket);
+    purge_queue_add_run(bucket);
 }
 
-static NOINLINE void page_bury(struct descriptor *bucket, size_t page)
+static NOINLINE void page_discard(struct descriptor *bucket, size_t page)
 {
-    grave_add_pages(descriptor_start(bucket) + page * SMALL_PAGE, SMALL_PAGE);
+    purge_queue_add_pages(descriptor_start(bucket) + page * SMALL_PAGE, SMALL_PAGE);
     bucket_drop(bucket);
 }
 
 ALWAYS_INLINE void page_drop(struct descriptor *bucket, size_t page, size_t slots)
 {
     if (UNLIKELY(count_down(slots_on_page(bucket, page), slots)))
-        page_bury(bucket, page);
+        page_discard(bucket, page);
 }
 
 static struct descriptor *bucket_open(uint32_t site, size_t slot_size, uint32_t *slot_sites)

@@ -1,5 +1,5 @@
 /* A pool: the addresses of one site and size class. They never pass to another site (but see
- * reserve_bequeath), and every object in a pool's run starts at the same offsets.
+ * pool_merge_into), and every object in a pool's run starts at the same offsets.
  *
  * A pool's slots first fit the size that its site first asked for. If the site later needs more of
  * the class, it gets a second pool with slots of the class's full size. */
@@ -17,10 +17,10 @@ struct pool {
 
     /* Under the hot queue's lock. */
     bool retired;
-    uint32_t runs;     /* that belong to the pool, in use or empty */
-    struct list hot;   /* empty runs that may be resident, newest first */
-    struct list cold;  /* empty runs that were purged */
-    struct pool *heir; /* takes over the runs; see reserve_bequeath */
+    uint32_t runs;          /* that belong to the pool, in use or empty */
+    struct list hot;        /* empty runs that may be resident, newest first */
+    struct list cold;       /* empty runs that were purged */
+    struct pool *successor; /* takes over the runs; see pool_merge_into */
 
     struct list non_full; /* buckets that no thread owns; under pool_lock */
 

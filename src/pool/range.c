@@ -1,7 +1,7 @@
 #include "pool/range.h"
 
-#include "pool/reserve.h"
-#include "space/grave.h"
+#include "pool/hot_queue.h"
+#include "space/purge_queue.h"
 #include "space/space.h"
 
 #include <string.h>
@@ -38,7 +38,7 @@ static void *issue(struct descriptor *range, size_t size)
 
 void *range_allocate(struct pool *pool, size_t size, size_t alignment, bool zero)
 {
-    struct descriptor *range = reserve_take(pool, size, alignment);
+    struct descriptor *range = hot_queue_take(pool, size, alignment);
     if (!range)
         return NULL;
     /* A cold range is not known to be zero: its purge may have failed, or a stale pointer may have
@@ -59,7 +59,7 @@ void *range_allocate_once(uint32_t site, size_t capacity, size_t size, size_t al
         vm_would_grant(size + alignment) ? space_carve(blocks, alignment) : NULL;
     if (!range)
         return NULL;
-    reserve_make_way(size);
+    hot_queue_make_way(size);
     STORE(range->site, site);
     return issue(range, size);
 }
@@ -69,11 +69,11 @@ bool range_free(struct descriptor *range)
     if (atomic_exchange(&range->used, 0) == 0)
         return false;
     if (!range->pool || LOAD(range->dirty) == 0)
-        range_mend(range);
+        range_renew(range);
     if (range->pool)
-        reserve_put(range);
+        hot_queue_put(range);
     else
-        grave_add_run(range);
+        purge_queue_add_run(range);
     return true;
 }
 
@@ -142,7 +142,7 @@ bool range_transfer(struct descriptor *target, struct descriptor *source, size_t
     return true;
 }
 
-void range_mend(struct descriptor *run)
+void range_renew(struct descriptor *run)
 {
     if (descriptor_kind(run) != KIND_RANGE || run->range.moves == 0)
         return;

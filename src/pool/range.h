@@ -23,4 +23,4 @@ void range_copy_and_purge(char *target, char *source, size_t size);
 
 /* Undoes the splitting of the heap's mapping that moves into a run have caused. The run is empty,
  * of any kind, and loses its contents. */
-void range_mend(struct descriptor *run);
+void range_renew(struct descriptor *run);

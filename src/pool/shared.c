@@ -1,7 +1,7 @@
 #include "pool/shared.h"
 
 #include "pool/bucket.h"
-#include "pool/reserve.h"
+#include "pool/hot_queue.h"
 
 /* Files a bucket that the pool has claimed and that is on no list, and unlocks the pool. */
 static void file_and_unlock(struct pool *pool, struct descriptor *bucket)
@@ -13,7 +13,7 @@ static void file_and_unlock(struct pool *pool, struct descriptor *bucket)
         if (used == 0) {
             bucket_reset(bucket);
             lock_release(lock);
-            reserve_put(bucket);
+            hot_queue_put(bucket);
             return;
         }
         if (used >= bucket->slots) {
@@ -42,7 +42,7 @@ static struct descriptor *claim_non_full(struct pool *pool, uint32_t owner)
 
 static struct descriptor *take_empty(struct pool *pool)
 {
-    struct descriptor *bucket = reserve_take(pool, pool->slot_size, BLOCK_SIZE);
+    struct descriptor *bucket = hot_queue_take(pool, pool->slot_size, BLOCK_SIZE);
     if (bucket && descriptor_kind(bucket) == KIND_NONE) {
         bucket_format(bucket, pool->slot_size);
         PUBLISH(bucket->kind, KIND_BUCKET);

@@ -1,8 +1,8 @@
 #include "pool/verify.h"
 
 #include "pool/bucket.h"
-#include "pool/reserve.h"
-#include "space/grave.h"
+#include "pool/hot_queue.h"
+#include "space/purge_queue.h"
 
 struct walk {
     struct flaw flaw;
@@ -24,7 +24,7 @@ bool list_holds(const struct list *list, const struct link *link)
 static const char *verify_empty_run(const struct descriptor *run, struct walk *walk)
 {
     const struct pool *pool = run->pool;
-    VERIFY(pool && !pool->retired && !pool->heir, "an empty run belongs to a pool in use");
+    VERIFY(pool && !pool->retired && !pool->successor, "an empty run belongs to a pool in use");
     if (LOAD(run->dirty) == 0) {
         VERIFY(list_holds(&pool->cold, &run->link), "a purged run is on its pool's cold list");
         return NULL;
@@ -94,9 +94,9 @@ static const char *verify_bucket(const struct descriptor *bucket, struct walk *w
     VERIFY(bucket->slot_size == pool->slot_size && bucket->blocks == pool->bucket_blocks,
            "a bucket has its pool's geometry");
     VERIFY(LOAD(bucket->site) == pool->site, "a bucket has its pool's site");
-    const char *rule = verify_slots(bucket);
-    rule = rule ? rule : verify_counts(bucket);
-    return rule ? rule : verify_place(bucket, walk);
+    const char *invariant = verify_slots(bucket);
+    invariant = invariant ? invariant : verify_counts(bucket);
+    return invariant ? invariant : verify_place(bucket, walk);
 }
 
 /* Of the slots below `end`, those that reach into a page and are not dead. */
@@ -113,12 +113,12 @@ static size_t slots_holding(const struct descriptor *bucket, size_t page, size_t
 static const char *verify_once_bucket(const struct descriptor *bucket)
 {
     VERIFY(bucket->reciprocal == 0, "the fast free refuses a one-time bucket");
-    const char *rule = verify_slots(bucket);
-    if (rule)
-        return rule;
+    const char *invariant = verify_slots(bucket);
+    if (invariant)
+        return invariant;
     size_t pages = bucket_bytes_below(bucket, bucket->slots) / SMALL_PAGE;
     size_t holds = LOAD(bucket->once.pages);
-    VERIFY(holds > 0, "a dead one-time bucket is buried");
+    VERIFY(holds > 0, "a dead one-time bucket is marked dead");
     for (size_t page = 0; page < pages; page++)
         holds -= LOAD(bucket[page / BLOCK_PAGES].once.page_slots[page % BLOCK_PAGES]) > 0;
     VERIFY(holds <= 1, "a one-time bucket counts its live pages");
@@ -180,7 +180,7 @@ static bool visit(struct descriptor *head, void *context)
     walk->flaw = (struct flaw){verify_run(head, walk), head};
     walk->blocks += head->blocks;
     walk->after_dead = descriptor_kind(head) == KIND_DEAD;
-    return !walk->flaw.rule;
+    return !walk->flaw.invariant;
 }
 
 static const char *verify_totals(const struct walk *walk)
@@ -188,7 +188,7 @@ static const char *verify_totals(const struct walk *walk)
     VERIFY(walk->blocks * BLOCK_SIZE == LOAD(space.carved), "runs cover the carved blocks");
     VERIFY(walk->blocks == 0 || space_mapped() > LOAD(space.carved), "mapping stays ahead");
 
-    const struct list *queue = reserve_hot_queue();
+    const struct list *queue = hot_queue_runs();
     size_t queued = 0;
     for (const struct link *link = queue->first; link; link = list_next(queue, link)) {
         const struct descriptor *run = CONTAINER_OF(link, struct descriptor, hot_link);
@@ -197,14 +197,14 @@ static const char *verify_totals(const struct walk *walk)
                "the hot queue holds only hot runs");
     }
     VERIFY(queued == walk->hot_runs, "every hot run is queued");
-    VERIFY(reserve_hot_bytes() == walk->hot_bytes, "the hot queue counts its bytes");
+    VERIFY(hot_queue_bytes() == walk->hot_bytes, "the hot queue counts its bytes");
     return NULL;
 }
 
 struct flaw pools_verify(void)
 {
-    grave_flush(); /* a run that waits there may have outlived its pool */
+    purge_queue_flush(); /* a run that waits there may have outlived its pool */
     struct walk walk = {0};
     space_walk(visit, &walk);
-    return walk.flaw.rule ? walk.flaw : (struct flaw){verify_totals(&walk), NULL};
+    return walk.flaw.invariant ? walk.flaw : (struct flaw){verify_totals(&walk), NULL};
 }

@@ -5,19 +5,19 @@
 #include "space/descriptor.h"
 
 struct flaw {
-    const char *rule; /* the invariant that does not hold; NULL if all do */
+    const char *invariant; /* the invariant that does not hold; NULL if all do */
     const struct descriptor *run;
 };
 
-/* Checks the space, the pools and the hot queue. It empties the grave first. */
+/* Checks the space, the pools and the hot queue. It empties the purge queue first. */
 struct flaw pools_verify(void);
 
 /* Whether `link` is on the list, and the list is sound as far as that. */
 bool list_holds(const struct list *list, const struct link *link);
 
-/* In a function that returns the rule that is broken, or NULL. */
-#define VERIFY(condition, rule)                                                                    \
+/* In a function that returns the invariant that is broken, or NULL. */
+#define VERIFY(condition, invariant)                                                               \
     do {                                                                                           \
         if (!(condition))                                                                          \
-            return rule;                                                                           \
+            return invariant;                                                                      \
     } while (0)

@@ -7,12 +7,12 @@
 
 #include <string.h>
 
-#define RULE_KNOWN ((uint64_t)1 << 63) /* in the padding of a struct rule */
+#define RULE_KNOWN ((uint64_t)1 << 63) /* in the padding of a struct frame_rule */
 
 /* The table leads from a return address to its call, and from a module's record to its newest. */
 enum { BY_ADDRESS = 1, BY_MODULE };
 
-_Static_assert(sizeof(struct rule) == sizeof(uint64_t), "a rule is read and written at once");
+_Static_assert(sizeof(struct frame_rule) == sizeof(uint64_t), "a rule is read and written at once");
 
 struct lock sites_lock;
 
@@ -66,13 +66,13 @@ struct call *call_at(uintptr_t address)
     return call;
 }
 
-bool call_rule(struct call *call, struct rule *rule)
+bool call_frame_rule(struct call *call, struct frame_rule *rule)
 {
     uint64_t packed = LOAD(call->rule);
     memcpy(rule, &packed, sizeof *rule);
     if (packed & RULE_KNOWN)
         return true;
-    if (!rule_read(call->address, rule))
+    if (!frame_rule_read(call->address, rule))
         return false;
     memcpy(&packed, rule, sizeof packed);
     STORE(call->rule, packed | RULE_KNOWN);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "site/rule.h"
+#include "site/frame_rule.h"
 
 enum verdict { VERDICT_OPEN, VERDICT_PLAIN, VERDICT_WRAPPER };
 
@@ -26,9 +26,9 @@ extern HIDDEN struct lock sites_lock;
 /* Finds or adds the call at an address; NULL if there is no memory. Call with no lock held. */
 struct call *call_at(uintptr_t address);
 
-/* The call's rule, which is RULE_NONE if it has none; false if it cannot be read just now. Call
+/* The call's rule, which is FRAME_NONE if it has none; false if it cannot be read just now. Call
  * with no lock held. */
-bool call_rule(struct call *call, struct rule *rule);
+bool call_frame_rule(struct call *call, struct frame_rule *rule);
 
 /* Whether `pointer` is the loader's record of a module with calls. Freeing that is the one sign of
  * unloading that covers glibc's own modules too. Call with no lock held. */

@@ -18,23 +18,23 @@ static inline struct cursor cursor_above(const struct frame *frame)
                            frame->saved_frame_pointer};
 }
 
-/* The end of the function's frame, by a rule that is not RULE_NONE. */
-static inline uintptr_t cursor_frame_end(const struct cursor *cursor, struct rule rule)
+/* The end of the function's frame, by a rule that is not FRAME_NONE. */
+static inline uintptr_t cursor_frame_end(const struct cursor *cursor, struct frame_rule rule)
 {
     uintptr_t address =
-        (rule.kind == RULE_STACK_POINTER ? cursor->sp : cursor->fp) + (uintptr_t)rule.offset;
-    return rule.kind == RULE_REALIGNED ? *(const uintptr_t *)address : address;
+        (rule.kind == FRAME_STACK_POINTER ? cursor->sp : cursor->fp) + (uintptr_t)rule.offset;
+    return rule.kind == FRAME_REALIGNED ? *(const uintptr_t *)address : address;
 }
 
-static inline uintptr_t *cursor_return_slot(const struct cursor *cursor, struct rule rule)
+static inline uintptr_t *cursor_return_slot(const struct cursor *cursor, struct frame_rule rule)
 {
     return (uintptr_t *)cursor_frame_end(cursor, rule) - 1;
 }
 
-static inline void cursor_step_by(struct cursor *cursor, struct rule rule)
+static inline void cursor_step_by(struct cursor *cursor, struct frame_rule rule)
 {
     uintptr_t end = cursor_frame_end(cursor, rule);
-    if (rule.kind == RULE_REALIGNED)
+    if (rule.kind == FRAME_REALIGNED)
         cursor->fp = *(const uintptr_t *)cursor->fp;
     else if (rule.saved_fp)
         cursor->fp = *(const uintptr_t *)(end - rule.saved_fp);
@@ -46,8 +46,8 @@ static inline void cursor_step_by(struct cursor *cursor, struct rule rule)
 static inline bool cursor_step(struct cursor *cursor)
 {
     struct call *call = call_at(cursor->address);
-    struct rule rule;
-    if (!call || !call_rule(call, &rule) || rule.kind == RULE_NONE)
+    struct frame_rule rule;
+    if (!call || !call_frame_rule(call, &rule) || rule.kind == FRAME_NONE)
         return false;
     cursor_step_by(cursor, rule);
     return true;

@@ -1,6 +1,6 @@
 #include "site/pools.h"
 
-#include "pool/reserve.h"
+#include "pool/hot_queue.h"
 #include "space/meta.h"
 
 struct provisional {
@@ -32,20 +32,20 @@ static void site_drop_pool(struct site *site, const struct pool *pool)
     PUBLISH(*link, LOAD(pool->next));
 }
 
-static void inherit_provisional(struct site *site, struct pool *heir)
+static void inherit_provisional(struct site *site, struct pool *successor)
 {
     for (struct site *open = site; open; open = open->parent) {
         for (struct provisional **link = &open->provisional; *link;) {
             struct provisional *entry = *link;
             struct site *full = site_numbered(entry->pool->site);
-            if (entry->pool->size_class != heir->size_class ||
-                entry->pool->slot_size != heir->slot_size || full == site ||
+            if (entry->pool->size_class != successor->size_class ||
+                entry->pool->slot_size != successor->slot_size || full == site ||
                 !site_lies_beyond(full, site)) {
                 link = &entry->next;
                 continue;
             }
             site_drop_pool(full, entry->pool);
-            reserve_bequeath(entry->pool, heir);
+            pool_merge_into(entry->pool, successor);
             *link = entry->next;
             meta_free(entry);
         }

@@ -48,7 +48,7 @@ bool sites_start(void)
 }
 
 /* Sets what a node has from its path. `rule` is the parent's. */
-static void site_inherit(struct site *site, struct site *parent, struct rule rule)
+static void site_inherit(struct site *site, struct site *parent, struct frame_rule rule)
 {
     site->parent = parent;
     site->in_loader = parent->in_loader ||
@@ -65,13 +65,13 @@ static void site_inherit(struct site *site, struct site *parent, struct rule rul
     site->guesses = parent->guesses + (!is_caller && LOAD(parent->call->verdict) == VERDICT_PLAIN);
 
     size_t distance = rule.saved_fp;
-    if (!distance && rule.kind == RULE_STACK_POINTER && parent->fp_distance)
+    if (!distance && rule.kind == FRAME_STACK_POINTER && parent->fp_distance)
         distance = parent->fp_distance + (size_t)rule.offset;
     site->fp_distance = distance <= UINT16_MAX ? (uint16_t)distance : 0;
 }
 
 /* Adds a node, with the lock held. One without a call is a root. */
-static struct site *site_add(struct site *parent, struct rule rule, uintptr_t address,
+static struct site *site_add(struct site *parent, struct frame_rule rule, uintptr_t address,
                              struct call *call)
 {
     uint32_t number = LOAD(site_registry.count);
@@ -106,7 +106,7 @@ static bool may_add(void)
     return LOAD(site_registry.count) - SITES_BUILT_IN < options.site_limit;
 }
 
-static NOINLINE struct site *site_find_or_add(struct site *parent, struct rule rule,
+static NOINLINE struct site *site_find_or_add(struct site *parent, struct frame_rule rule,
                                               uintptr_t address)
 {
     bool is_address = parent->number != SITE_TOKEN && parent->number != SITE_CONTEXT;
@@ -122,7 +122,7 @@ static NOINLINE struct site *site_find_or_add(struct site *parent, struct rule r
     return site_numbered(SITE_OVERFLOW);
 }
 
-static struct site *site_child(struct site *parent, struct rule rule, uintptr_t address)
+static struct site *site_child(struct site *parent, struct frame_rule rule, uintptr_t address)
 {
     struct site *site = site_find(parent, address);
     return site ? site : site_find_or_add(parent, rule, address);
@@ -132,16 +132,16 @@ struct site *site_for_value(uint32_t parent, uintptr_t value)
 {
     if (!options.pools)
         return site_numbered(parent == SITE_NAMED ? SITE_SINGLE : SITE_STACK);
-    return site_child(site_numbered(parent), (struct rule){0}, value);
+    return site_child(site_numbered(parent), (struct frame_rule){0}, value);
 }
 
-static uint32_t step_for(const struct site *site, struct rule rule)
+static uint32_t step_for(const struct site *site, struct frame_rule rule)
 {
     const size_t word = sizeof(uintptr_t);
     size_t offset = (size_t)rule.offset;
-    if (rule.kind == RULE_STACK_POINTER && offset % word == 0 && offset / word < STEP_FP)
+    if (rule.kind == FRAME_STACK_POINTER && offset % word == 0 && offset / word < STEP_FP)
         return (uint32_t)(offset / word);
-    if (rule.kind == RULE_FRAME_POINTER && offset == sizeof(struct frame) && site->fp_distance &&
+    if (rule.kind == FRAME_FRAME_POINTER && offset == sizeof(struct frame) && site->fp_distance &&
         site->fp_distance % word == 0 && site->fp_distance / word < STEP_SLOW - STEP_FP)
         return STEP_FP + (uint32_t)(site->fp_distance / word);
     return STEP_SLOW;
@@ -174,11 +174,11 @@ static bool role_goes_on(enum role role)
 static void site_classify(struct site *site)
 {
     enum role role = role_wanted(site);
-    struct rule rule = {0};
-    if (role == ROLE_OPEN || (role_goes_on(role) && !call_rule(site->call, &rule)))
+    struct frame_rule rule = {0};
+    if (role == ROLE_OPEN || (role_goes_on(role) && !call_frame_rule(site->call, &rule)))
         return;
-    if (role_goes_on(role) && rule.kind == RULE_NONE)
-        role = ROLE_NO_RULE;
+    if (role_goes_on(role) && rule.kind == FRAME_NONE)
+        role = ROLE_NO_FRAME_RULE;
 
     lock_acquire(&sites_lock);
     if (role > LOAD(site->role) && !role_goes_on(LOAD(site->role))) {
@@ -195,8 +195,8 @@ static void site_classify(struct site *site)
 /* Moves the cursor on from a node whose rule is known, and returns the node there. */
 static struct site *site_step(struct site *site, struct cursor *cursor)
 {
-    struct rule rule;
-    call_rule(site->call, &rule);
+    struct frame_rule rule;
+    call_frame_rule(site->call, &rule);
     cursor_step_by(cursor, rule);
     return site_child(site, rule, cursor->address);
 }
@@ -230,20 +230,20 @@ struct site *site_resolve(struct site *root, struct cursor *cursor)
         return root;
     if (!options.pools)
         return site_single(cursor->address);
-    return site_follow(site_child(root, (struct rule){0}, cursor->address), cursor);
+    return site_follow(site_child(root, (struct frame_rule){0}, cursor->address), cursor);
 }
 
 struct site *site_resolve_fully(struct site *site, struct cursor cursor)
 {
-    struct rule rule;
-    while (site->call && !site_is_complete(site) && call_rule(site->call, &rule)) {
-        if (rule.kind == RULE_NONE || site->wrappers >= options.unwind_depth) {
+    struct frame_rule rule;
+    while (site->call && !site_is_complete(site) && call_frame_rule(site->call, &rule)) {
+        if (rule.kind == FRAME_NONE || site->wrappers >= options.unwind_depth) {
             /* No verdict could make this path longer, but for its context. */
-            if (rule.kind != RULE_NONE && callers_wanted && !site->is_exact)
+            if (rule.kind != FRAME_NONE && callers_wanted && !site->is_exact)
                 break;
             uint8_t open = ROLE_OPEN;
-            atomic_compare_exchange_strong(&site->role, &open,
-                                           rule.kind == RULE_NONE ? ROLE_NO_RULE : ROLE_AT_BOUND);
+            atomic_compare_exchange_strong(
+                &site->role, &open, rule.kind == FRAME_NONE ? ROLE_NO_FRAME_RULE : ROLE_AT_BOUND);
             break;
         }
         PUBLISH(site->through, site_key_of(site->number, step_for(site, rule)));
@@ -272,8 +272,8 @@ static bool site_add_class(struct site *site, unsigned size_class)
 static bool site_replace_by_wrapper(struct site *site)
 {
     struct site *parent = site->parent;
-    struct rule rule = {0};
-    if (LOAD(parent->role) != ROLE_ROOT && !call_rule(parent->call, &rule))
+    struct frame_rule rule = {0};
+    if (LOAD(parent->role) != ROLE_ROOT && !call_frame_rule(parent->call, &rule))
         return false;
     lock_acquire(&sites_lock);
     struct site *wrapper = may_add() && site_find(parent, site->call->address) == site

@@ -34,13 +34,13 @@ enum {
 };
 
 enum role {
-    ROLE_OPEN,     /* not classified yet: its small objects get one-time memory */
-    ROLE_PLAIN,    /* the path ends here */
-    ROLE_AT_BOUND, /* it ends at a wrapper, because of unwind_depth */
-    ROLE_NO_RULE,  /* it ends for want of unwind information */
-    ROLE_WRAPPER,  /* the path goes on */
-    ROLE_CALLER,   /* it goes on past the site, for its context */
-    ROLE_ROOT,     /* paths start here */
+    ROLE_OPEN,          /* not classified yet: its small objects get one-time memory */
+    ROLE_PLAIN,         /* the path ends here */
+    ROLE_AT_BOUND,      /* it ends at a wrapper, because of unwind_depth */
+    ROLE_NO_FRAME_RULE, /* it ends for want of unwind information */
+    ROLE_WRAPPER,       /* the path goes on */
+    ROLE_CALLER,        /* it goes on past the site, for its context */
+    ROLE_ROOT,          /* paths start here */
 };
 
 struct site {
@@ -139,5 +139,5 @@ void sites_forget_module(const void *record);
 static inline bool site_is_complete(const struct site *site)
 {
     enum role role = (enum role)ACQUIRE(site->role);
-    return role >= ROLE_PLAIN && role <= ROLE_NO_RULE;
+    return role >= ROLE_PLAIN && role <= ROLE_NO_FRAME_RULE;
 }

@@ -89,8 +89,8 @@ static bool may_rewrite(const uintptr_t *slot)
     if (!probe_is_allowed())
         return false;
     struct call *caller = call_at(probe_see_through(*slot));
-    struct rule rule;
-    return caller && call_rule(caller, &rule) && rule.kind != RULE_NONE && !rule.is_pinned;
+    struct frame_rule rule;
+    return caller && call_frame_rule(caller, &rule) && rule.kind != FRAME_NONE && !rule.is_pinned;
 }
 
 void trial_observe(struct call *call, const struct cursor *cursor, const void *object, size_t size)
@@ -100,10 +100,10 @@ void trial_observe(struct call *call, const struct cursor *cursor, const void *o
         if (TALLY(call->open_bytes, bytes) + bytes < WARM_BYTES)
             return;
     }
-    struct rule rule;
-    if (!call_rule(call, &rule))
+    struct frame_rule rule;
+    if (!call_frame_rule(call, &rule))
         return;
-    uintptr_t *slot = rule.kind == RULE_NONE ? NULL : cursor_return_slot(cursor, rule);
+    uintptr_t *slot = rule.kind == FRAME_NONE ? NULL : cursor_return_slot(cursor, rule);
     /* What cannot be probed may be a wrapper. Taking it for one only separates more. */
     enum verdict verdict = slot && may_rewrite(slot) ? VERDICT_OPEN : VERDICT_WRAPPER;
 

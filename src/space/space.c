@@ -168,7 +168,7 @@ struct descriptor *space_carve(size_t blocks, size_t alignment)
     return head;
 }
 
-void space_bury(struct descriptor *head, size_t blocks)
+void space_mark_dead(struct descriptor *head, size_t blocks)
 {
     lock_acquire(&lock);
     dead_add(head, blocks);

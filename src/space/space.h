@@ -37,7 +37,7 @@ struct descriptor *space_carve(size_t blocks, size_t alignment);
 
 /* Ends the life of adjacent runs, whose memory has been purged. Dead spans merge, and give back
  * their descriptors and page tables. */
-void space_bury(struct descriptor *head, size_t blocks);
+void space_mark_dead(struct descriptor *head, size_t blocks);
 
 /* Calls `visit` on every head in address order, with the space locked, until it returns false. */
 void space_walk(bool (*visit)(struct descriptor *head, void *context), void *context);

@@ -1,7 +1,7 @@
 #include "thread/bin.h"
 
+#include "pool/hot_queue.h"
 #include "pool/once.h"
-#include "pool/reserve.h"
 #include "pool/shared.h"
 #include "space/meta.h"
 #include "thread/fast.h"
@@ -162,7 +162,7 @@ void bins_destroy(struct heap *heap)
     bins_release(heap);
     for (struct bin *bin = bins_begin(heap); bin != bins_end(heap); bin++)
         if (bin->pool && heap_settings.private_pools)
-            reserve_retire(bin->pool);
+            pool_retire(bin->pool);
     /* Others look at the bins only for a bucket that the heap owns. */
     meta_free(heap->bins);
     heap->bins = NULL;
@@ -179,7 +179,7 @@ void bin_set_pool(struct heap *heap, struct bin *bin, struct pool *pool)
     bin->slot_size = 0;
     lock_release(&heap->lock);
     if (old && heap_settings.private_pools)
-        reserve_retire(old);
+        pool_retire(old);
 }
 
 static bool bucket_is_empty(struct descriptor *bucket)
@@ -193,14 +193,14 @@ static bool bucket_is_empty(struct descriptor *bucket)
  * and longer. */
 static void bin_sweep(struct bin *bin)
 {
-    static const uint8_t respites[] = {2, 8, 32};
-    if (bin->respite > 0) {
-        bin->respite--;
+    static const uint8_t backoffs[] = {2, 8, 32};
+    if (bin->backoff > 0) {
+        bin->backoff--;
     } else if (bucket_is_empty(bin->bucket)) {
         bin_release_current(bin);
         bin->demand = DEMAND_BUSY;
-        bin->respite = bin->slot_size <= SMALL_PAGE ? respites[bin->sweeps] : 0;
-        bin->sweeps += bin->sweeps + 1U < COUNT_OF(respites);
+        bin->backoff = bin->slot_size <= SMALL_PAGE ? backoffs[bin->sweeps] : 0;
+        bin->sweeps += bin->sweeps + 1U < COUNT_OF(backoffs);
     }
 }
 

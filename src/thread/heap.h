@@ -25,7 +25,7 @@ struct bin {
     char *start;                       /* of the current bucket, or NULL */
     uint16_t bump_limit;               /* bump mode stops here to look for freed slots */
     uint8_t sweeps;                    /* that have taken its bucket */
-    uint8_t respite;                   /* sweeps that will pass it by */
+    uint8_t backoff;                   /* sweeps that will pass it by */
     uint32_t demand;                   /* bytes that the thread has asked of the pool */
     struct pool *pool;
     struct list non_full;

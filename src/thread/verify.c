@@ -30,7 +30,7 @@ static bool visit(struct descriptor *head, void *context)
         return true;
     walk->last_owner = (uint32_t)max_size(walk->last_owner, owner);
     walk->flaw = (struct flaw){verify_place(head, heap_of_owner(owner)), head};
-    return !walk->flaw.rule;
+    return !walk->flaw.invariant;
 }
 
 static const char *verify_list(const struct heap *heap, const struct list *list, bool crowded)
@@ -67,23 +67,24 @@ static const char *verify_bin(const struct heap *heap, const struct bin *bin)
 
 static const char *verify_heap(const struct heap *heap)
 {
-    const char *rule = verify_list(heap, &heap->crowded, true);
+    const char *invariant = verify_list(heap, &heap->crowded, true);
     size_t count = 0;
-    for (size_t at = 0; !rule && heap->bins && at <= heap->bin_mask; at += sizeof(struct bin)) {
+    for (size_t at = 0; !invariant && heap->bins && at <= heap->bin_mask;
+         at += sizeof(struct bin)) {
         const struct bin *bin = (const struct bin *)(heap->bins + at);
         count += bin->key != 0;
-        rule = bin->key ? verify_bin(heap, bin) : NULL;
+        invariant = bin->key ? verify_bin(heap, bin) : NULL;
     }
-    VERIFY(rule || count == heap->bin_count, "a heap counts its bins");
-    return rule;
+    VERIFY(invariant || count == heap->bin_count, "a heap counts its bins");
+    return invariant;
 }
 
 struct flaw heaps_verify(void)
 {
     struct walk walk = {pools_verify(), this_thread.heap ? this_thread.heap->owner : 0};
-    if (!walk.flaw.rule)
+    if (!walk.flaw.invariant)
         space_walk(visit, &walk);
-    for (uint32_t owner = OWNER_HEAPS; !walk.flaw.rule && owner <= walk.last_owner;
+    for (uint32_t owner = OWNER_HEAPS; !walk.flaw.invariant && owner <= walk.last_owner;
          owner += OWNER_UNIT)
         walk.flaw = (struct flaw){verify_heap(heap_of_owner(owner)), NULL};
     return walk.flaw;

@@ -35,7 +35,7 @@ byte owner = HEAPS, pending, due;
 byte used = SLOTS, free_slots, remote_slots;
 short watch = NEVER;
 
-mtype = { nowhere, reserve, pool_list, current, crowded, non_full };
+mtype = { nowhere, hot_queue, pool_list, current, crowded, non_full };
 mtype place = current;
 bool pool_lock, heap_lock[THREADS], outgrown[THREADS];
 
@@ -87,7 +87,7 @@ inline file_and_unlock() {
                 publish(NONE, 0)
             }
             pool_lock = false;
-            atomic { move(nowhere, reserve) }
+            atomic { move(nowhere, hot_queue) }
             break
         :: else ->
             if
@@ -134,7 +134,7 @@ inline pool_lend() {
     pool_lock = false;
     if
     :: atomic { found -> found = false; move(nowhere, current) }
-    :: atomic { !found && place == reserve -> place = nowhere; watch = NEVER }
+    :: atomic { !found && place == hot_queue -> place = nowhere; watch = NEVER }
         atomic { publish(MINE, 0); move(nowhere, current) }
     :: else
     fi
@@ -147,7 +147,7 @@ inline pool_allocate() {
     :: !found ->
         pool_lock = false;
         if
-        :: atomic { place == reserve -> place = nowhere }
+        :: atomic { place == hot_queue -> place = nowhere }
             lock(pool_lock);
             atomic { publish(POOL, 0); found = true }
         :: else
@@ -291,7 +291,7 @@ inline check_at_rest() {
     assert(used - pending == count(live) && count(remote_slots) <= pending);
     assert(live + free_slots + remote_slots == ALL_SLOTS);
     assert((live | free_slots | remote_slots) == ALL_SLOTS);
-    assert(owner != NONE || place == reserve);
+    assert(owner != NONE || place == hot_queue);
     assert(owner != FULL || place == nowhere && pending < due);
     assert(owner != POOL || place == pool_list && live && used < SLOTS);
     /* If the owner's free races with a remote one, each may leave the review to the other. Then

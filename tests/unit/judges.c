@@ -11,10 +11,10 @@
     do {                                                                                           \
         __typeof__((field) + 0) right = (field);                                                   \
         (field) = (wrong);                                                                         \
-        const char *rule = heaps_verify().rule;                                                    \
+        const char *invariant = heaps_verify().invariant;                                          \
         (field) = right;                                                                           \
-        assert_non_null(rule);                                                                     \
-        assert_non_null(strstr(rule, words));                                                      \
+        assert_non_null(invariant);                                                                \
+        assert_non_null(strstr(invariant, words));                                                 \
     } while (0)
 
 TEST(the_verifier_finds_a_damaged_bucket)

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "policy/dispatch.h"
+#include "core/dispatch.h"
 #include "space/meta.h"
 
 static void expect_scrubbed(const char *object, size_t size)

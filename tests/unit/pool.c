@@ -1,9 +1,9 @@
 #include "unit.h"
 
-#include "policy/dispatch.h"
+#include "core/dispatch.h"
+#include "pool/hot_queue.h"
 #include "pool/range.h"
-#include "pool/reserve.h"
-#include "space/grave.h"
+#include "space/purge_queue.h"
 
 static enum object_state state_at(const void *address)
 {
@@ -62,9 +62,9 @@ TEST(an_empty_run_is_hot_then_cold_and_always_its_pools)
     const size_t size = 64 * KIB;
     char *object = memset(rig_malloc(1, size), 1, size);
     rig_free(object);
-    assert_int_equal(reserve_hot_bytes(), size);
+    assert_int_equal(hot_queue_bytes(), size);
     assert_int_equal(resident_pages(object, size), size / SMALL_PAGE);
-    assert_true(reserve_trim(0));
+    assert_true(hot_queue_trim(0));
     assert_int_equal(resident_pages(object, size), 0);
     assert_ptr_not_equal(rig_malloc(2, size), object);
     assert_ptr_equal(rig_malloc(1, size), object);
@@ -81,9 +81,9 @@ TEST(a_program_that_keeps_coming_back_to_its_peak_keeps_its_pages)
         for (size_t i = 0; i < COUNT_OF(objects); i++)
             rig_free(objects[i]);
         if (cycle == 0)
-            assert_true(reserve_hot_bytes() < 33 * MIB);
+            assert_true(hot_queue_bytes() < 33 * MIB);
     }
-    assert_true(reserve_hot_bytes() > 60 * MIB);
+    assert_true(hot_queue_bytes() > 60 * MIB);
 }
 
 TEST(calloc_clears_a_stale_write_to_a_cold_range)
@@ -106,7 +106,7 @@ TEST(a_one_time_page_goes_with_its_last_slot)
         assert_int_equal(resident_pages(objects[0], SMALL_PAGE), 1);
         assert_true(once_free(descriptor_at(objects[0]), i));
         assert_false(once_free(descriptor_at(objects[0]), i));
-        grave_flush();
+        purge_queue_flush();
     }
     assert_int_equal(resident_pages(objects[0], SMALL_PAGE), 0);
     assert_ptr_equal(once_allocate(SITE_SINGLE, KIB), objects[3] + KIB);
@@ -119,12 +119,12 @@ TEST(a_retired_pools_runs_die_as_they_empty)
     struct descriptor *empty = descriptor_at(range_allocate(pool, 64 * KIB, BLOCK_SIZE, false));
     struct descriptor *live = descriptor_at(range_allocate(pool, 64 * KIB, BLOCK_SIZE, false));
     assert_true(range_free(empty));
-    reserve_retire(pool);
-    grave_flush();
+    pool_retire(pool);
+    purge_queue_flush();
     assert_int_equal(descriptor_kind(empty), KIND_DEAD);
     assert_int_equal(descriptor_kind(live), KIND_RANGE);
     assert_true(range_free(live));
-    grave_flush();
+    purge_queue_flush();
     assert_int_equal(empty->blocks, 128 * KIB / BLOCK_SIZE);
 }
 
@@ -140,7 +140,7 @@ TEST(a_retired_pool_mends_the_moves_into_its_ranges)
     range_free(descriptor_at(source));
     if (LOAD(kernel.moves) == 0)
         skip();
-    reserve_retire(pool);
+    pool_retire(pool);
     range_free(target);
     assert_int_equal(LOAD(kernel.renewals), 1);
 }

@@ -1,9 +1,9 @@
 #include "unit.h"
 
 #include "pool/object.h"
-#include "space/grave.h"
 #include "space/meta.h"
 #include "space/purge.h"
+#include "space/purge_queue.h"
 
 static void start_space(void)
 {
@@ -29,9 +29,9 @@ TEST(dead_runs_merge_and_are_never_carved_again)
     struct descriptor *runs[3];
     for (size_t i = 0; i < COUNT_OF(runs); i++)
         runs[i] = space_carve(i + 1, 1);
-    space_bury(runs[0], 1);
-    space_bury(runs[2], 3);
-    space_bury(runs[1], 2);
+    space_mark_dead(runs[0], 1);
+    space_mark_dead(runs[2], 3);
+    space_mark_dead(runs[1], 2);
     assert_int_equal(descriptor_kind(runs[0]), KIND_DEAD);
     assert_int_equal(runs[0]->blocks, 6);
     assert_int_equal(descriptor_kind(runs[2]), KIND_NONE);
@@ -43,8 +43,8 @@ TEST(a_dead_span_gives_back_its_descriptors)
     start_space();
     const size_t blocks = 4096;
     for (size_t i = 0; i < blocks; i++)
-        grave_add_run(space_carve(1, 1));
-    grave_flush();
+        purge_queue_add_run(space_carve(1, 1));
+    purge_queue_flush();
     assert_in_range(resident_pages(space.descriptors, blocks * sizeof(struct descriptor)), 1, 2);
 }
 
@@ -54,8 +54,8 @@ TEST(a_sealed_span_stays_reserved_and_reads_as_zero)
     struct descriptor *run = space_carve(2 * GIB / BLOCK_SIZE, 1);
     char *middle = descriptor_start(run) + GIB;
     *middle = 1;
-    grave_add_run(run);
-    grave_flush();
+    purge_queue_add_run(run);
+    purge_queue_flush();
     assert_int_equal(*middle, 0);
     assert_false(kernel_plant_foreign(middle));
 }

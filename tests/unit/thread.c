@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "policy/dispatch.h"
-#include "pool/reserve.h"
+#include "core/dispatch.h"
+#include "pool/hot_queue.h"
 #include "thread/fast.h"
 
 #define SIZE 256
@@ -112,7 +112,7 @@ TEST(an_idle_owner_loses_a_bucket_that_others_empty)
     rig_free(objects[0]);
     in_thread(free_from, &objects[1]);
     assert_int_equal(owner_of(objects[0]), OWNER_NONE);
-    assert_true(reserve_hot_bytes() >= BLOCK_SIZE);
+    assert_true(hot_queue_bytes() >= BLOCK_SIZE);
 }
 
 static void *fill_half(void *unused)

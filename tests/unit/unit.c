@@ -1,7 +1,7 @@
 #include "unit.h"
 
+#include "core/dispatch.h"
 #include "os/vm.h"
-#include "policy/dispatch.h"
 
 #include <pthread.h>
 #include <sys/mman.h>

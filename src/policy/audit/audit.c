@@ -34,7 +34,7 @@ static enum audit_end end_of(const struct site *site)
         return AUDIT_PLAIN;
     case ROLE_AT_BOUND:
         return AUDIT_DEPTH_BOUND;
-    case ROLE_NO_RULE:
+    case ROLE_NO_FRAME_RULE:
         return AUDIT_NO_UNWIND;
     default:
         return AUDIT_UNCLASSIFIED;

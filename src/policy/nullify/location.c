@@ -53,12 +53,12 @@ static bool is_surely_mapped(struct logger *logger, uintptr_t location)
 
 /* A fault while its signal is blocked ends the process whatever the handler, and many threads block
  * all signals. Finding out takes a system call, so that waits for a location that might fault. */
-static void prepare_for_fault(struct sweep *sweep, uintptr_t location)
+static void prepare_for_fault(struct invalidation *invalidation, uintptr_t location)
 {
-    if (sweep->has_checked_signals || is_surely_mapped(sweep->logger, location))
+    if (invalidation->has_checked_signals || is_surely_mapped(invalidation->logger, location))
         return;
-    sweep->has_checked_signals = true;
-    sweep->old_mask = signal_unblock(FAULT_SIGNALS);
+    invalidation->has_checked_signals = true;
+    invalidation->old_mask = signal_unblock(FAULT_SIGNALS);
 }
 
 static bool invalidate(uintptr_t location, struct extent object)
@@ -79,24 +79,24 @@ static bool invalidate(uintptr_t location, struct extent object)
 
 void location_invalidate_all(uint64_t entry, void *context)
 {
-    struct sweep *sweep = context;
+    struct invalidation *invalidation = context;
     uintptr_t lowest = (uintptr_t)__builtin_frame_address(0) - FRAME_MARGIN;
-    struct extent own_frames = {lowest, sweep->caller_stack - lowest};
+    struct extent own_frames = {lowest, invalidation->caller_stack - lowest};
     while (!entry_is_empty(entry)) {
         uintptr_t location = entry_pop(&entry);
         bool is_invalidated = false;
         if (!extent_contains(own_frames, location)) {
-            prepare_for_fault(sweep, location);
-            is_invalidated = invalidate(location, sweep->object);
+            prepare_for_fault(invalidation, location);
+            is_invalidated = invalidate(location, invalidation->object);
         }
-        logger_count(sweep->logger, is_invalidated ? COUNT_INVALIDATED : COUNT_STALE, 1);
+        logger_count(invalidation->logger, is_invalidated ? COUNT_INVALIDATED : COUNT_STALE, 1);
     }
 }
 
-void location_end_sweep(struct sweep *sweep)
+void location_end_invalidation(struct invalidation *invalidation)
 {
-    if (sweep->old_mask & FAULT_SIGNALS)
-        signal_set_mask(sweep->old_mask);
+    if (invalidation->old_mask & FAULT_SIGNALS)
+        signal_set_mask(invalidation->old_mask);
 }
 
 bool location_is_overwritten(uintptr_t location, struct extent object)

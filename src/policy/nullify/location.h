@@ -5,7 +5,7 @@
 #include "policy/nullify/logger.h"
 
 /* One pass over the locations of an object that is being freed. */
-struct sweep {
+struct invalidation {
     struct logger *logger;
     struct extent object;
     uintptr_t caller_stack; /* the library's frames lie below this */
@@ -13,11 +13,11 @@ struct sweep {
     uint64_t old_mask; /* of signals, once they have been checked */
 };
 
-/* Invalidates each location in an entry that still points into the object. `sweep` is a
- * struct sweep. */
-void location_invalidate_all(uint64_t entry, void *sweep);
+/* Invalidates each location in an entry that still points into the object. `invalidation` is a
+ * struct invalidation. */
+void location_invalidate_all(uint64_t entry, void *invalidation);
 
-void location_end_sweep(struct sweep *sweep);
+void location_end_invalidation(struct invalidation *invalidation);
 
 /* Whether a location is known not to point into the object. Async-signal-safe. */
 bool location_is_overwritten(uintptr_t location, struct extent object);

@@ -117,15 +117,16 @@ static void invalidate_referrers(const struct object *object, const struct frame
     struct slot_table *table = ACQUIRE(object->head->policy_data);
     if (!table || LOAD(table->slots[object->slot].word) == 0)
         return;
-    struct sweep sweep = {.logger = logger_of_this_thread(),
-                          .object = extent,
-                          .caller_stack = (uintptr_t)(frame + 1)};
-    if (!sweep.logger) {
+    struct invalidation invalidation = {.logger = logger_of_this_thread(),
+                                        .object = extent,
+                                        .caller_stack = (uintptr_t)(frame + 1)};
+    if (!invalidation.logger) {
         note_dropped();
         return;
     }
-    referrers_drain(&table->slots[object->slot], sweep.logger, location_invalidate_all, &sweep);
-    location_end_sweep(&sweep);
+    referrers_drain(&table->slots[object->slot], invalidation.logger, location_invalidate_all,
+                    &invalidation);
+    location_end_invalidation(&invalidation);
 }
 
 static void add_statistics(struct text *report)

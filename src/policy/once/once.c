@@ -3,10 +3,10 @@
 #include "os/options.h"
 #include "policy/policy.h"
 #include "pool/budget.h"
-#include "space/grave.h"
+#include "space/purge_queue.h"
 
-/* Everything passes through the grave, and longer batches merge into fewer system calls. */
-#define GRAVE_BYTES (4 * MIB)
+/* Everything passes through the purge queue, and longer batches merge into fewer system calls. */
+#define PURGE_BATCH_BYTES (4 * MIB)
 
 /* The fast path runs on through a one-time bucket, and comes here for the next. */
 static enum decision make_one_time(struct heap *heap, struct request *request, void **object)
@@ -23,6 +23,6 @@ void once_policy_start(void)
     if (options.policy != POLICY_ONCE)
         return;
     policies_add(&hooks);
-    grave_batch_bytes = GRAVE_BYTES;
+    purge_queue_batch_bytes = PURGE_BATCH_BYTES;
     heap_settings.sweep_rarely = true;
 }

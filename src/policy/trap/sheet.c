@@ -133,7 +133,7 @@ void sheet_give(struct sheet *sheet, size_t first, size_t length)
     flip(sheet, first, length);
     sheet->used -= length;
     if (sheet->peak - sheet->used >= (sheet->used ? SHEET_GRANULES / 2 : SHEET_GRANULES / 64))
-        sheet_sweep(sheet);
+        sheet_purge(sheet);
 }
 
 bool sheet_page_is_empty(const struct sheet *sheet, size_t page)
@@ -142,7 +142,7 @@ bool sheet_page_is_empty(const struct sheet *sheet, size_t page)
     return next_granule(sheet, true, page * PAGE_GRANULES, end) >= end;
 }
 
-void sheet_sweep(struct sheet *sheet)
+void sheet_purge(struct sheet *sheet)
 {
     for (size_t page = 0; page < WINDOW_PAGES; page++) {
         size_t first = page;

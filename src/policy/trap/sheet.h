@@ -42,4 +42,4 @@ void sheet_give(struct sheet *sheet, size_t first, size_t length);
 bool sheet_page_is_empty(const struct sheet *sheet, size_t page);
 
 /* Gives the empty pages back to the kernel. */
-void sheet_sweep(struct sheet *sheet);
+void sheet_purge(struct sheet *sheet);

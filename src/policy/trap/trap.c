@@ -170,7 +170,7 @@ static void trim(void)
     trap_lock();
     for (struct sheet *sheet = sheets; sheet; sheet = sheet->next)
         if (sheet->used < sheet->peak)
-            sheet_sweep(sheet);
+            sheet_purge(sheet);
     trap_unlock();
 }
 

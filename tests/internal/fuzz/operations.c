@@ -2,7 +2,7 @@
  *
  * The heap lives on from one input to the next, emptied and trimmed, so that the model also sees
  * reuse across inputs. A failure may therefore need its seed, and not only its last input. */
-#include "policy/dispatch.h"
+#include "core/dispatch.h"
 #include "workload.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,7 +1,7 @@
 #include "exercise.h"
 
+#include "core/dispatch.h"
 #include "kernel.h"
-#include "policy/dispatch.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

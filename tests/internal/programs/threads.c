@@ -1,6 +1,6 @@
 #include "exercise.h"
 
-#include "policy/dispatch.h"
+#include "core/dispatch.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -1,8 +1,8 @@
 #include "rig.h"
 
+#include "core/dispatch.h"
 #include "os/options.h"
 #include "policy/context/context.h"
-#include "policy/dispatch.h"
 #include "policy/once/once.h"
 #include "policy/trap/trap.h"
 #include "policy/zero/zero.h"
@@ -39,7 +39,7 @@ bool rig_start(const char *settings)
     once_policy_start();
     zero_policy_start();
     pthread_atfork(dispatch_before_fork, after_fork_in_parent, after_fork_in_child);
-    rules_start();
+    frame_rules_start();
     return true;
 }
 
@@ -108,7 +108,7 @@ size_t rig_usable_size(const void *pointer)
 void rig_verify(void)
 {
     struct flaw flaw = heaps_verify();
-    REQUIRE(!flaw.rule, "the verifier denies that %s (run at %p)", flaw.rule,
+    REQUIRE(!flaw.invariant, "the verifier denies that %s (run at %p)", flaw.invariant,
             flaw.run ? descriptor_start(flaw.run) : NULL);
 }
 

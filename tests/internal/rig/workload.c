@@ -1,7 +1,7 @@
 #include "workload.h"
 
 #include "base/bits.h"
-#include "policy/dispatch.h"
+#include "core/dispatch.h"
 
 #define SITES 12
 

@@ -4,7 +4,7 @@
  *
  * It steps over an imaginary frame: the registers hold marker values, and a load from a marker
  * yields another. The markers that come out spell the rule, and no real stack is read. */
-#include "site/rule.h"
+#include "site/frame_rule.h"
 
 #include "arch/arch.h"
 #include "base/bits.h"
@@ -141,7 +141,7 @@ static void libunwind_start(void)
     };
 }
 
-void rules_start(void)
+void frame_rules_start(void)
 {
     if (LOAD(ready))
         return;
@@ -151,21 +151,22 @@ void rules_start(void)
     PUBLISH(ready, true);
 }
 
-static struct rule rule_of(const struct step *step, enum rule_kind kind, unw_word_t offset,
-                           unw_word_t saved_fp)
+static struct frame_rule rule_of(const struct step *step, enum frame_rule_kind kind,
+                                 unw_word_t offset, unw_word_t saved_fp)
 {
-    return (struct rule){(int32_t)offset, (uint16_t)saved_fp, kind, step->is_pinned};
+    return (struct frame_rule){(int32_t)offset, (uint16_t)saved_fp, kind, step->is_pinned};
 }
 
 /* The rule that gave the caller these registers. */
-static struct rule rule_from(const struct step *step, unw_word_t ip, unw_word_t sp, unw_word_t fp)
+static struct frame_rule rule_from(const struct step *step, unw_word_t ip, unw_word_t sp,
+                                   unw_word_t fp)
 {
-    const struct rule none = {0};
+    const struct frame_rule none = {0};
     if (ip != sp - sizeof(uintptr_t) + MARK_LOADED)
         return none;
     if (sp == step->first_load + MARK_LOADED && MARK_FP - step->first_load < FRAME_MAX &&
         fp == MARK_FP + MARK_LOADED)
-        return rule_of(step, RULE_REALIGNED, step->first_load - MARK_FP, 0);
+        return rule_of(step, FRAME_REALIGNED, step->first_load - MARK_FP, 0);
 
     unw_word_t saved_fp = fp == MARK_FP ? 0 : sp + MARK_LOADED - fp;
     if (saved_fp > UINT16_MAX)
@@ -173,13 +174,13 @@ static struct rule rule_from(const struct step *step, unw_word_t ip, unw_word_t 
     /* A frame of just the return address cannot make an aligned call. It is what hand-written
      * code at the base of a coroutine's stack claims when it says nothing. */
     if (sp - MARK_SP < FRAME_MAX && sp - MARK_SP > (step->is_at_call ? sizeof(uintptr_t) : 0))
-        return rule_of(step, RULE_STACK_POINTER, sp - MARK_SP, saved_fp);
+        return rule_of(step, FRAME_STACK_POINTER, sp - MARK_SP, saved_fp);
     if (sp - MARK_FP < FRAME_MAX && saved_fp)
-        return rule_of(step, RULE_FRAME_POINTER, sp - MARK_FP, saved_fp);
+        return rule_of(step, FRAME_FRAME_POINTER, sp - MARK_FP, saved_fp);
     return none;
 }
 
-static struct rule rule_by_stepping(struct step step)
+static struct frame_rule rule_by_stepping(struct step step)
 {
     unw_word_t ip;
     unw_word_t sp;
@@ -189,11 +190,11 @@ static struct rule rule_by_stepping(struct step step)
         unw_get_reg(&cursor, UNW_REG_SP, &sp) < 0 ||
         unw_get_reg(&cursor, UNWIND_FRAME_POINTER, &fp) < 0 ||
         (step.is_at_call && !machine_follows_call(step.ip + 1)))
-        return (struct rule){0};
+        return (struct frame_rule){0};
     return rule_from(&step, ip, sp, fp);
 }
 
-static bool read_at(struct step step, struct rule *rule)
+static bool read_at(struct step step, struct frame_rule *rule)
 {
     if (!ACQUIRE(ready) || LOAD(lock_holder) == thread_identity())
         return false;
@@ -207,17 +208,17 @@ static bool read_at(struct step step, struct rule *rule)
     return true;
 }
 
-bool rule_read(uintptr_t return_address, struct rule *rule)
+bool frame_rule_read(uintptr_t return_address, struct frame_rule *rule)
 {
     return read_at((struct step){.ip = return_address - 1, .is_at_call = true}, rule);
 }
 
-bool rule_read_interrupted(uintptr_t instruction, struct rule *rule)
+bool frame_rule_read_interrupted(uintptr_t instruction, struct frame_rule *rule)
 {
     return read_at((struct step){.ip = instruction}, rule);
 }
 
-void rule_locks(lock_action *action)
+void frame_rule_locks(lock_action *action)
 {
     action(&lock);
 }

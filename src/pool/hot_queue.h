@@ -10,28 +10,28 @@
 
 /* Returns an empty run of the pool, for an object of `size`: hot, else cold, else fresh with
  * KIND_NONE. NULL if there is no memory. */
-struct descriptor *reserve_take(struct pool *pool, size_t size, size_t alignment);
+struct descriptor *hot_queue_take(struct pool *pool, size_t size, size_t alignment);
 
 /* Takes back a run that is empty, with `dirty` up to date. */
-void reserve_put(struct descriptor *run);
+void hot_queue_put(struct descriptor *run);
 
 /* Tells the queue that `bytes` outside any pool are about to be touched. */
-void reserve_make_way(size_t bytes);
+void hot_queue_make_way(size_t bytes);
 
 /* Purges hot runs until at most `keep` bytes are left. Returns whether any was purged. */
-bool reserve_trim(size_t keep);
+bool hot_queue_trim(size_t keep);
 
-/* Passes a pool's runs, now and as they empty, to `heir`, which has the same slot size and whose
- * site takes in the pool's. */
-void reserve_bequeath(struct pool *pool, struct pool *heir);
+/* Passes a pool's runs, now and as they empty, to `successor`, which has the same slot size and
+ * whose site takes in the pool's. */
+void pool_merge_into(struct pool *pool, struct pool *successor);
 
 /* Ends a pool that nobody will allocate from again. Its runs die as they empty, and it goes with
  * the last. */
-void reserve_retire(struct pool *pool);
+void pool_retire(struct pool *pool);
 
-size_t reserve_hot_bytes(void);
+size_t hot_queue_bytes(void);
 
 /* The queue's `hot_link` fields, for the verifier. */
-const struct list *reserve_hot_queue(void);
+const struct list *hot_queue_runs(void);
 
-void reserve_locks(lock_action *action);
+void hot_queue_locks(lock_action *action);

@@ -1,14 +1,14 @@
-#include "policy/dispatch.h"
+#include "core/dispatch.h"
 
 #include "os/module.h"
 #include "pool/budget.h"
+#include "pool/hot_queue.h"
 #include "pool/range.h"
-#include "pool/reserve.h"
 #include "report/report.h"
 #include "report/signals.h"
 #include "site/fault.h"
-#include "space/grave.h"
 #include "space/meta.h"
+#include "space/purge_queue.h"
 #include "thread/bin.h"
 #include "thread/fast.h"
 #include "thread/release.h"
@@ -207,8 +207,8 @@ bool dispatch_trim(size_t keep)
     if (this_thread.heap)
         bins_release(this_thread.heap);
     POLICIES_CALL(trim, );
-    bool purged = reserve_trim(keep);
-    purged |= grave_flush();
+    bool purged = hot_queue_trim(keep);
+    purged |= purge_queue_flush();
     check_for_races();
     return purged;
 }
@@ -216,13 +216,13 @@ bool dispatch_trim(size_t keep)
 /* In the order of lock.h. */
 static void all_locks(lock_action *action)
 {
-    rule_locks(action);
+    frame_rule_locks(action);
     action(&sites_lock);
     heaps_locks(action);
     once_locks(action);
     pool_locks(action);
-    reserve_locks(action);
-    grave_locks(action);
+    hot_queue_locks(action);
+    purge_queue_locks(action);
     space_locks(action);
     meta_locks(action);
 }

@@ -1,10 +1,10 @@
-#include "pool/reserve.h"
+#include "pool/hot_queue.h"
 
 #include "os/options.h"
 #include "pool/range.h"
-#include "space/grave.h"
 #include "space/meta.h"
 #include "space/purge.h"
+#include "space/purge_queue.h"
 #include "space/space.h"
 
 /* What the queue may hold beyond hot_percent: at least, and at most. */
@@ -59,10 +59,10 @@ static void hot_remove(struct descriptor *run)
     STORE(hot_bytes, LOAD(hot_bytes) - LOAD(run->dirty));
 }
 
-static void run_bury(struct pool *pool, struct descriptor *run)
+static void run_discard(struct pool *pool, struct descriptor *run)
 {
-    range_mend(run);
-    grave_add_run(run);
+    range_renew(run);
+    purge_queue_add_run(run);
     if (--pool->runs == 0)
         meta_free(pool);
 }
@@ -71,13 +71,13 @@ static void run_bury(struct pool *pool, struct descriptor *run)
 static void run_file(struct descriptor *run)
 {
     struct pool *pool = run->pool;
-    for (; pool->heir; pool = run->pool = pool->heir) {
+    for (; pool->successor; pool = run->pool = pool->successor) {
         pool->runs--;
-        pool->heir->runs++;
+        pool->successor->runs++;
     }
     size_t dirty = LOAD(run->dirty);
     if (pool->retired) {
-        run_bury(pool, run);
+        run_discard(pool, run);
     } else if (dirty == 0) {
         list_prepend(&pool->cold, &run->link);
     } else {
@@ -104,7 +104,7 @@ static NOINLINE void purge_oldest(size_t keep)
     lock_release(&lock);
     purge_batch_run(&batch);
     for (struct link *link = victims.first; link; link = list_next(&victims, link))
-        range_mend(CONTAINER_OF(link, struct descriptor, link));
+        range_renew(CONTAINER_OF(link, struct descriptor, link));
     lock_acquire(&lock);
     for (struct descriptor *run; (run = descriptor_first(&victims));) {
         list_remove(&victims, &run->link);
@@ -173,7 +173,7 @@ static void make_way(size_t bytes)
         purge_oldest(LOAD(hot_bytes) - TRIM_SLACK);
 }
 
-struct descriptor *reserve_take(struct pool *pool, size_t size, size_t alignment)
+struct descriptor *hot_queue_take(struct pool *pool, size_t size, size_t alignment)
 {
     lock_acquire(&lock);
     struct descriptor *run = find_aligned(&pool->hot, alignment);
@@ -197,7 +197,7 @@ struct descriptor *reserve_take(struct pool *pool, size_t size, size_t alignment
     return run;
 }
 
-void reserve_put(struct descriptor *run)
+void hot_queue_put(struct descriptor *run)
 {
     lock_acquire(&lock);
     used_bytes -= run->pages_used * SMALL_PAGE;
@@ -208,14 +208,14 @@ void reserve_put(struct descriptor *run)
     lock_release(&lock);
 }
 
-void reserve_make_way(size_t bytes)
+void hot_queue_make_way(size_t bytes)
 {
     lock_acquire(&lock);
     make_way(bytes);
     lock_release(&lock);
 }
 
-bool reserve_trim(size_t keep)
+bool hot_queue_trim(size_t keep)
 {
     lock_acquire(&lock);
     bool any = LOAD(hot_bytes) > keep;
@@ -224,7 +224,7 @@ bool reserve_trim(size_t keep)
     return any;
 }
 
-/* Files the empty runs of a pool anew, once it has an heir or is retired. */
+/* Files the empty runs of a pool anew, once it has a successor or is retired. */
 static void refile(struct pool *pool)
 {
     for (struct descriptor *run; (run = descriptor_first(&pool->hot));) {
@@ -237,15 +237,15 @@ static void refile(struct pool *pool)
     }
 }
 
-void reserve_bequeath(struct pool *pool, struct pool *heir)
+void pool_merge_into(struct pool *pool, struct pool *successor)
 {
     lock_acquire(&lock);
-    pool->heir = heir;
+    pool->successor = successor;
     refile(pool);
     lock_release(&lock);
 }
 
-void reserve_retire(struct pool *pool)
+void pool_retire(struct pool *pool)
 {
     lock_acquire(&lock);
     pool->retired = true;
@@ -256,17 +256,17 @@ void reserve_retire(struct pool *pool)
     lock_release(&lock);
 }
 
-size_t reserve_hot_bytes(void)
+size_t hot_queue_bytes(void)
 {
     return LOAD(hot_bytes);
 }
 
-const struct list *reserve_hot_queue(void)
+const struct list *hot_queue_runs(void)
 {
     return &queue;
 }
 
-void reserve_locks(lock_action *action)
+void hot_queue_locks(lock_action *action)
 {
     action(&lock);
 }

@@ -1,11 +1,11 @@
-#include "space/grave.h"
+#include "space/purge_queue.h"
 
 #include "space/purge.h"
 #include "space/space.h"
 
 #define EXTENTS 512
 
-size_t grave_batch_bytes = 512 * KIB;
+size_t purge_queue_batch_bytes = 512 * KIB;
 
 static struct lock lock;
 static struct extent page_extents[EXTENTS], run_extents[EXTENTS];
@@ -17,7 +17,7 @@ static void flush(void)
 {
     purge_batch_run(&pages);
     for (size_t i = 0; i < runs.count; i++)
-        space_bury(descriptor_at(runs.extents[i].start), runs.extents[i].size / BLOCK_SIZE);
+        space_mark_dead(descriptor_at(runs.extents[i].start), runs.extents[i].size / BLOCK_SIZE);
     pages.count = runs.count = waiting_bytes = 0;
 }
 
@@ -25,19 +25,19 @@ static void add(char *start, size_t size, size_t resident)
 {
     purge_batch_add(&pages, start, size);
     waiting_bytes += resident;
-    if (waiting_bytes >= grave_batch_bytes || purge_batch_is_full(&pages) ||
+    if (waiting_bytes >= purge_queue_batch_bytes || purge_batch_is_full(&pages) ||
         purge_batch_is_full(&runs))
         flush();
 }
 
-void grave_add_pages(char *start, size_t size)
+void purge_queue_add_pages(char *start, size_t size)
 {
     lock_acquire(&lock);
     add(start, size, size);
     lock_release(&lock);
 }
 
-void grave_add_run(struct descriptor *head)
+void purge_queue_add_run(struct descriptor *head)
 {
     if (space.release_policy_data) {
         void *data = atomic_exchange(&head->policy_data, NULL);
@@ -52,7 +52,7 @@ void grave_add_run(struct descriptor *head)
     lock_release(&lock);
 }
 
-bool grave_flush(void)
+bool purge_queue_flush(void)
 {
     lock_acquire(&lock);
     bool any = pages.count > 0;
@@ -61,7 +61,7 @@ bool grave_flush(void)
     return any;
 }
 
-void grave_locks(lock_action *action)
+void purge_queue_locks(lock_action *action)
 {
     action(&lock);
 }

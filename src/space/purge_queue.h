@@ -1,0 +1,19 @@
+/* The purge queue collects memory that will never be used again, and releases it in batches. */
+#pragma once
+
+#include "os/lock.h"
+#include "space/descriptor.h"
+
+/* How much may wait. Set at start-up. */
+extern HIDDEN size_t purge_queue_batch_bytes;
+
+/* Takes dead pages of a run that lives on. */
+void purge_queue_add_pages(char *start, size_t size);
+
+/* Takes a whole run, which nothing refers to any more. */
+void purge_queue_add_run(struct descriptor *head);
+
+/* Releases what has collected. Returns whether there was anything. */
+bool purge_queue_flush(void);
+
+void purge_queue_locks(lock_action *action);

@@ -17,6 +17,7 @@ core_sources = files(
   'os/relink.c',
   'os/shared_file.c',
   'os/signal_calls.c',
+  'os/stack.c',
   'os/symbol.c',
   'os/system.c',
   'os/vm.c',

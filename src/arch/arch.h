@@ -3,6 +3,7 @@
 #pragma once
 
 #if defined(__x86_64__)
+#include "arch/x86_64/frame.h"
 #include "arch/x86_64/guarded.h"
 #include "arch/x86_64/interrupted.h"
 #include "arch/x86_64/machine.h"

@@ -1,6 +1,7 @@
 #include "core/dispatch.h"
 
 #include "os/module.h"
+#include "os/stack.h"
 #include "pool/budget.h"
 #include "pool/hot_queue.h"
 #include "pool/range.h"
@@ -26,6 +27,7 @@ bool dispatch_start(void)
     vm_start();
     size_classes_start();
     modules_start();
+    stacks_start();
     if (!sites_start())
         return false;
     space_start();

@@ -72,7 +72,8 @@ bool call_frame_rule(struct call *call, struct frame_rule *rule)
     memcpy(rule, &packed, sizeof *rule);
     if (packed & RULE_KNOWN)
         return true;
-    if (!frame_rule_read(call->address, rule))
+    uintptr_t function;
+    if (!frame_rule_read(call->address, rule, &function))
         return false;
     memcpy(&packed, rule, sizeof packed);
     STORE(call->rule, packed | RULE_KNOWN);

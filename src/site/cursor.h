@@ -1,54 +1,49 @@
-/* Walks this thread's stack by frame rules. */
+/* Walks the stack that this thread is running on, by frame rules. It reads no word beyond a hole,
+ * whatever a rule or a saved frame pointer says. */
 #pragma once
 
+#include "os/stack.h"
+#include "os/vm.h"
 #include "site/call.h"
 #include "site/probe.h"
 
 /* A function, stopped at a call. */
 struct cursor {
     uintptr_t address; /* where the call returns to */
-    uintptr_t sp;      /* as they will be then */
-    uintptr_t fp;
+    struct frame_position at;
+    struct stack_span stack;
+
+    /* A frame on the way here may have led to a neighbouring stack. What lies there can be read
+     * now, but must not be written, nor read again without a check. */
+    bool is_doubtful;
 };
 
 /* The caller of the function whose frame this is. */
-static inline struct cursor cursor_above(const struct frame *frame)
+ALWAYS_INLINE struct cursor cursor_above(const struct frame *frame)
 {
-    return (struct cursor){probe_see_through(frame->return_address), (uintptr_t)(frame + 1),
-                           frame->saved_frame_pointer};
+    struct frame_position at = frame_caller(frame);
+    return (struct cursor){
+        .address = probe_see_through(frame->return_address),
+        .at = at,
+        .stack = {align_down((uintptr_t)frame, SMALL_PAGE), align_up(at.sp, SMALL_PAGE)},
+    };
 }
 
-/* The end of the function's frame, by a rule that is not FRAME_NONE. */
-static inline uintptr_t cursor_frame_end(const struct cursor *cursor, struct frame_rule rule)
+ALWAYS_INLINE bool cursor_can_read(uintptr_t address, void *context)
 {
-    uintptr_t address =
-        (rule.kind == FRAME_STACK_POINTER ? cursor->sp : cursor->fp) + (uintptr_t)rule.offset;
-    return rule.kind == FRAME_REALIGNED ? *(const uintptr_t *)address : address;
+    struct stack_span *stack = context;
+    return LIKELY(address >= stack->start && address <= stack->end - sizeof(uintptr_t)) ||
+           stack_span_extend(stack, address);
 }
 
-static inline uintptr_t *cursor_return_slot(const struct cursor *cursor, struct frame_rule rule)
+/* Moves to the caller. Returns false, with the cursor where it was, if that cannot be reached. */
+ALWAYS_INLINE bool cursor_step(struct cursor *cursor, struct frame_rule rule)
 {
-    return (uintptr_t *)cursor_frame_end(cursor, rule) - 1;
-}
-
-static inline void cursor_step_by(struct cursor *cursor, struct frame_rule rule)
-{
-    uintptr_t end = cursor_frame_end(cursor, rule);
-    if (rule.kind == FRAME_REALIGNED)
-        cursor->fp = *(const uintptr_t *)cursor->fp;
-    else if (rule.saved_fp)
-        cursor->fp = *(const uintptr_t *)(end - rule.saved_fp);
-    cursor->sp = end;
-    cursor->address = probe_read_slot((uintptr_t *)end - 1);
-}
-
-/* Moves to the caller, if there is a rule for that. Call with no lock held. */
-static inline bool cursor_step(struct cursor *cursor)
-{
-    struct call *call = call_at(cursor->address);
-    struct frame_rule rule;
-    if (!call || !call_frame_rule(call, &rule) || rule.kind == FRAME_NONE)
+    if (UNLIKELY(!frame_step(&cursor->at, rule, cursor_can_read, &cursor->stack)))
         return false;
-    cursor_step_by(cursor, rule);
+    if (UNLIKELY(!frame_is_aligned(&cursor->at) ||
+                 (rule.may_switch && !stack_span_claim(&cursor->stack))))
+        cursor->is_doubtful = true;
+    cursor->address = probe_see_through(*cursor->at.return_slot);
     return true;
 }

@@ -22,6 +22,9 @@
 #define MARK_LOADED ((unw_word_t)0x0001 << 48) /* added to an address, the word stored there */
 #define FRAME_MAX GIB
 
+/* How far from a call its function is searched for a switch of stacks. */
+#define SWITCH_REACH KIB
+
 /* The form of .eh_frame_hdr that linkers write: version 1, and a sorted table of 32-bit pairs. */
 static const unsigned char table_signature[] = {0x01, 0x1b, 0x03, 0x3b};
 #define TABLE_COUNT_OFFSET 8
@@ -48,6 +51,7 @@ struct step {
     unw_word_t first_load;
     bool is_at_call;
     bool is_pinned;
+    unw_word_t function_start, function_end;
     struct module module; /* that was last read from */
 };
 
@@ -74,6 +78,8 @@ static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
         0)
         return -UNW_ESTOPUNWIND;
     struct procedure found = {procedure->start_ip, procedure->handler, procedure->lsda};
+    step->function_start = procedure->start_ip;
+    step->function_end = procedure->end_ip;
     step->is_pinned = call_is_pinned(ip, &module, &found);
     return 0;
 }
@@ -151,10 +157,18 @@ void frame_rules_start(void)
     PUBLISH(ready, true);
 }
 
+/* Inline assembly that switches stacks leaves the unwind information as the compiler wrote it. A
+ * rule that counts from sp is then false. One that counts from fp is true, but of another stack. */
 static struct frame_rule rule_of(const struct step *step, enum frame_rule_kind kind,
                                  unw_word_t offset, unw_word_t saved_fp)
 {
-    return (struct frame_rule){(int32_t)offset, (uint16_t)saved_fp, kind, step->is_pinned};
+    enum stack_change change =
+        machine_stack_change(max_size(step->function_start, step->ip - SWITCH_REACH),
+                             min_size(step->function_end, step->ip + SWITCH_REACH));
+    if (kind == FRAME_STACK_POINTER && change != STACK_FIXED)
+        return (struct frame_rule){0};
+    return (struct frame_rule){(int32_t)offset, (uint16_t)saved_fp, kind, step->is_pinned,
+                               change == STACK_LOADED};
 }
 
 /* The rule that gave the caller these registers. */
@@ -180,21 +194,21 @@ static struct frame_rule rule_from(const struct step *step, unw_word_t ip, unw_w
     return none;
 }
 
-static struct frame_rule rule_by_stepping(struct step step)
+static struct frame_rule rule_by_stepping(struct step *step)
 {
     unw_word_t ip;
     unw_word_t sp;
     unw_word_t fp;
-    if (unw_init_remote(&cursor, (unw_addr_space_t)address_space, &step) < 0 ||
+    if (unw_init_remote(&cursor, (unw_addr_space_t)address_space, step) < 0 ||
         unw_step(&cursor) <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &ip) < 0 ||
         unw_get_reg(&cursor, UNW_REG_SP, &sp) < 0 ||
         unw_get_reg(&cursor, UNWIND_FRAME_POINTER, &fp) < 0 ||
-        (step.is_at_call && !machine_follows_call(step.ip + 1)))
+        (step->is_at_call && !machine_follows_call(step->ip + 1)))
         return (struct frame_rule){0};
-    return rule_from(&step, ip, sp, fp);
+    return rule_from(step, ip, sp, fp);
 }
 
-static bool read_at(struct step step, struct frame_rule *rule)
+static bool read_at(struct step *step, struct frame_rule *rule)
 {
     if (!ACQUIRE(ready) || LOAD(lock_holder) == thread_identity())
         return false;
@@ -208,14 +222,17 @@ static bool read_at(struct step step, struct frame_rule *rule)
     return true;
 }
 
-bool frame_rule_read(uintptr_t return_address, struct frame_rule *rule)
+bool frame_rule_read(uintptr_t return_address, struct frame_rule *rule, uintptr_t *function)
 {
-    return read_at((struct step){.ip = return_address - 1, .is_at_call = true}, rule);
+    struct step step = {.ip = return_address - 1, .is_at_call = true};
+    bool is_read = read_at(&step, rule);
+    *function = step.function_start;
+    return is_read;
 }
 
 bool frame_rule_read_interrupted(uintptr_t instruction, struct frame_rule *rule)
 {
-    return read_at((struct step){.ip = instruction}, rule);
+    return read_at(&(struct step){.ip = instruction}, rule);
 }
 
 void frame_rule_locks(lock_action *action)

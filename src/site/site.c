@@ -197,7 +197,8 @@ static struct site *site_step(struct site *site, struct cursor *cursor)
 {
     struct frame_rule rule;
     call_frame_rule(site->call, &rule);
-    cursor_step_by(cursor, rule);
+    if (!cursor_step(cursor, rule))
+        return site_numbered(SITE_OVERFLOW);
     return site_child(site, rule, cursor->address);
 }
 

@@ -103,7 +103,9 @@ void trial_observe(struct call *call, const struct cursor *cursor, const void *o
     struct frame_rule rule;
     if (!call_frame_rule(call, &rule))
         return;
-    uintptr_t *slot = rule.kind == FRAME_NONE ? NULL : cursor_return_slot(cursor, rule);
+    struct cursor caller = *cursor;
+    uintptr_t *slot =
+        cursor_step(&caller, rule) && !caller.is_doubtful ? caller.at.return_slot : NULL;
     /* What cannot be probed may be a wrapper. Taking it for one only separates more. */
     enum verdict verdict = slot && may_rewrite(slot) ? VERDICT_OPEN : VERDICT_WRAPPER;
 

@@ -61,7 +61,7 @@ void request_find_site(struct request *request)
 void request_finish(const struct request *request, const void *object)
 {
     struct site *site = request->site;
-    if (request->cursor.sp && site->call && LOAD(site->role) == ROLE_OPEN &&
+    if (request->cursor.at.sp && site->call && LOAD(site->role) == ROLE_OPEN &&
         request->cursor.address == site->call->address)
         trial_observe(site->call, &request->cursor, object, request->size);
     /* A large object's site may lie beyond the call that is on trial. */
@@ -182,7 +182,7 @@ static struct pool *range_pool(struct heap *heap, const struct request *request,
     struct site *site = request->site;
     if (request->one_time)
         return NULL;
-    if (!site_is_complete(site) && request->cursor.sp) {
+    if (!site_is_complete(site) && request->cursor.at.sp) {
         site = site_resolve_fully(site, request->cursor);
         if (site_is_complete(site) && site != request->site && !heap_settings.private_pools)
             return site_provisional_pool(request->site, site, size_class(capacity), capacity);

@@ -1,7 +1,7 @@
 /* x86-64: the state of a thread that a signal interrupted. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/x86_64/frame.h"
 
 #include <ucontext.h>
 
@@ -12,14 +12,10 @@ static inline uintptr_t interrupted_pc(const ucontext_t *context)
     return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
 }
 
-static inline uintptr_t interrupted_sp(const ucontext_t *context)
+static inline struct frame_position interrupted_position(const ucontext_t *context)
 {
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
-}
-
-static inline uintptr_t interrupted_fp(const ucontext_t *context)
-{
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RBP];
+    return (struct frame_position){.sp = (uintptr_t)context->uc_mcontext.gregs[REG_RSP],
+                                   .fp = (uintptr_t)context->uc_mcontext.gregs[REG_RBP]};
 }
 
 /* For a page fault. */

@@ -25,3 +25,50 @@ bool machine_follows_call(uintptr_t address)
     }
     return false;
 }
+
+/* `code` has four bytes or more, and starts with the prefix of a 64-bit operation. */
+static enum stack_change stack_change_at(const unsigned char *code)
+{
+    enum { SP = 4, FP = 5, IS_REGISTER = 3, EXTENDS_RM = 1, EXTENDS_REG = 4 };
+    enum { ADD = 0x01, ADD_FROM = 0x03, SUBTRACT = 0x29, SUBTRACT_FROM = 0x2b, EXCHANGE = 0x87 };
+    enum { MOVE = 0x89, MOVE_FROM = 0x8b, ADDRESS = 0x8d, EXCHANGE_RAX_SP = 0x94 };
+
+    unsigned reg = (code[2] >> 3 & 7) | (code[0] & EXTENDS_REG) << 1;
+    unsigned rm = (code[2] & 7) | (code[0] & EXTENDS_RM) << 3;
+    bool rm_is_sp = code[2] >> 6 == IS_REGISTER && rm == SP;
+    switch (code[1]) {
+    case ADD:
+    case SUBTRACT:
+        return rm_is_sp ? STACK_RESIZED : STACK_FIXED;
+    case ADD_FROM:
+    case SUBTRACT_FROM:
+        return reg == SP ? STACK_RESIZED : STACK_FIXED;
+    case MOVE:
+        return rm_is_sp ? STACK_LOADED : STACK_FIXED;
+    case MOVE_FROM:
+        return reg == SP ? STACK_LOADED : STACK_FIXED;
+    case EXCHANGE:
+        return reg == SP || rm_is_sp ? STACK_LOADED : STACK_FIXED;
+    case EXCHANGE_RAX_SP:
+        return code[0] & EXTENDS_RM ? STACK_FIXED : STACK_LOADED;
+    case ADDRESS: /* an epilogue has it from fp; `rm` is SP for an address with an index byte */
+        if (reg != SP || (rm == SP && code[3] == (SP << 3 | SP)))
+            return STACK_FIXED;
+        return rm == FP ? STACK_RESIZED : STACK_LOADED;
+    default:
+        return STACK_FIXED;
+    }
+}
+
+enum stack_change machine_stack_change(uintptr_t start, uintptr_t end)
+{
+    enum { PREFIX_MASK = 0xf8, PREFIX_64_BITS = 0x48, LONGEST = 4 };
+    enum stack_change worst = STACK_FIXED;
+    for (; start + LONGEST <= end && worst != STACK_LOADED; start++) {
+        const unsigned char *code = (const unsigned char *)start;
+        enum stack_change change =
+            (code[0] & PREFIX_MASK) == PREFIX_64_BITS ? stack_change_at(code) : STACK_FIXED;
+        worst = change > worst ? change : worst;
+    }
+    return worst;
+}

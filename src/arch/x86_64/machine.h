@@ -1,23 +1,8 @@
-/* x86-64: stack frames, system calls and the probe stubs. Baseline instructions only. */
+/* x86-64: system calls, the probe stubs and what code reveals. Baseline instructions only. */
 #pragma once
 
 #include "arch/x86_64/layout.h"
 #include "base/compiler.h"
-
-/* libunwind's name for the frame pointer. */
-#define UNWIND_FRAME_POINTER UNW_X86_64_RBP
-
-/* What a function with a frame pointer pushes first. Its caller's frame begins right above. */
-struct frame {
-    uintptr_t saved_frame_pointer;
-    uintptr_t return_address;
-};
-
-/* The frame of the enclosing function, which this forces to keep a frame pointer. */
-#define THIS_FRAME ((const struct frame *)__builtin_frame_address(0))
-
-/* Follows a call that was given THIS_FRAME, to stop the compiler from making it a tail call. */
-#define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
 /* Where a stub leaves what it saw. A record is never reused, so its stub may run at any time. */
 struct probe_record {
@@ -40,6 +25,16 @@ bool machine_has_shadow_stack(void);
 /* Whether the bytes before `address` can be a call. Coroutine libraries make up return addresses,
  * and the unwind information found at those belongs to an unrelated function. */
 bool machine_follows_call(uintptr_t address);
+
+/* What some code may do to the stack pointer that unwind information cannot know of. */
+enum stack_change {
+    STACK_FIXED,
+    STACK_RESIZED, /* by an amount that is not a constant */
+    STACK_LOADED,  /* it gets a value from elsewhere */
+};
+
+/* Looks for such instructions at every byte, so it may see one too many, but misses none. */
+enum stack_change machine_stack_change(uintptr_t start, uintptr_t end);
 
 static inline void machine_pause(void)
 {

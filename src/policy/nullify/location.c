@@ -4,27 +4,17 @@
 #include "os/module.h"
 #include "os/process.h"
 #include "os/signal_calls.h"
+#include "os/stack.h"
 #include "policy/nullify/entry.h"
 #include "space/space.h"
 
 #include <cling_compiler.h>
 #include <pthread.h>
 
-/* The kernel keeps other mappings further than this from the top of the first thread's stack, and
- * never takes away a part that has been used. */
-#define FIRST_STACK_SIZE (64 * MIB)
-
 /* More than the frames that lie below that of location_invalidate_all. */
 #define FRAME_MARGIN 512
 
 #define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
-
-extern void *__libc_stack_end;
-
-static bool is_on_first_stack(uintptr_t address)
-{
-    return (uintptr_t)__libc_stack_end - address < FIRST_STACK_SIZE;
-}
 
 static COLD void find_own_stack(struct logger *logger)
 {
@@ -43,7 +33,7 @@ static COLD void find_own_stack(struct logger *logger)
 
 static bool is_surely_mapped(struct logger *logger, uintptr_t location)
 {
-    if (space_contains((void *)location) || is_on_first_stack(location))
+    if (space_contains((void *)location) || stack_is_first(location))
         return true;
     if (logger->stack.start == 0)
         find_own_stack(logger);

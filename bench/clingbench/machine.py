@@ -13,6 +13,12 @@ from .workspace import ROOT
 PACKAGE_LISTS = ("build", "bench", "bench-full", "bench-servers", "compiler", "compiler-full")
 
 
+def huge_page_mode() -> str:
+    setting = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    chosen = re.search(r"\[(\w+)\]", setting.read_text()) if setting.exists() else None
+    return chosen[1] if chosen else "unknown"
+
+
 def description() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / (1 << 30)
@@ -20,7 +26,7 @@ def description() -> str:
     return (
         f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
         f"{memory:.0f} GiB, {system}, Linux {platform.release().split('-')[0]}, "
-        f"{' '.join(platform.libc_ver())}"
+        f"{' '.join(platform.libc_ver())}, transparent huge pages `{huge_page_mode()}`"
     )
 
 

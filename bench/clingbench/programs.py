@@ -56,6 +56,23 @@ def gxx(space: Workspace, scale: float) -> Command:
     return Command([find_program("g++"), "-std=c++17", "-O1", "-S", "-o", "-", source])
 
 
+def php(space: Workspace, scale: float) -> Command:
+    orders = space.input(inputs.orders_json, 12_000 * scale, ".json")
+    return Command(
+        [find_program("php"), "-n", script("order_report.php"), orders], {"USE_ZEND_ALLOC": "0"}
+    )
+
+
+def xsltproc(space: Workspace, scale: float) -> Command:
+    orders = space.input(inputs.orders_xml, 10_000 * scale, ".xml")
+    return Command([find_program("xsltproc"), script("order_report.xsl"), orders])
+
+
+def cmake(space: Workspace, scale: float) -> Command:
+    text = space.input(inputs.prose, 700 * scale, ".txt")
+    return Command([find_program("cmake"), f"-DINPUT={text}", "-P", script("text_index.cmake")])
+
+
 def povray(space: Workspace, scale: float) -> Command:
     scene = space.input(inputs.scene, 10_000 * scale, ".pov")
     size = [f"+W{round(320 * scale**0.5)}", f"+H{round(240 * scale**0.5)}"]
@@ -86,4 +103,5 @@ HEADLINE: dict[str, Program] = {
     "z3": z3,
     "g++": gxx,
 }
+SECOND: dict[str, Program] = {"php": php, "xsltproc": xsltproc, "cmake": cmake}
 OTHERS: dict[str, Program] = {"povray": povray, "gnugo": gnugo, "hmmer": hmmer}

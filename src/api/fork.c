@@ -1,6 +1,6 @@
 #include "api/fork.h"
 
-#include "core/dispatch.h"
+#include "core/fork.h"
 
 #include <pthread.h>
 
@@ -14,18 +14,18 @@ extern void stream_list_reset_lock(void) __asm__("_IO_list_resetlock");
 static void before_fork(void)
 {
     stream_list_lock();
-    dispatch_before_fork();
+    core_before_fork();
 }
 
 static void after_fork_in_parent(void)
 {
-    dispatch_after_fork(false);
+    core_after_fork(false);
     stream_list_unlock();
 }
 
 static void after_fork_in_child(void)
 {
-    dispatch_after_fork(true);
+    core_after_fork(true);
     stream_list_reset_lock();
 }
 

@@ -2,6 +2,7 @@
 #include "api/entry.h"
 #include "api/start.h"
 #include "api/statistics.h"
+#include "core/free.h"
 #include "os/log.h"
 #include "pool/census.h"
 #include "pool/hot_queue.h"
@@ -15,7 +16,7 @@
 
 EXPORT int malloc_trim(size_t keep)
 {
-    return library_ensure_started() && dispatch_trim(keep);
+    return library_ensure_started() && core_trim(keep);
 }
 
 /* Everything counts as the main arena, where programs look first. */

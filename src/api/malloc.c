@@ -2,6 +2,7 @@
 #include "api/entry.h"
 #include "api/replaced.h"
 #include "api/start.h"
+#include "core/free.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -16,7 +17,7 @@ EXPORT void free_aligned_sized(void *pointer, size_t alignment, size_t size);
 
 EXPORT void *malloc(size_t size)
 {
-    return entry_allocate(size, THIS_FRAME);
+    return entry_allocate(size, MIN_ALIGNMENT, THIS_FRAME);
 }
 
 EXPORT void free(void *pointer)
@@ -27,17 +28,16 @@ EXPORT void free(void *pointer)
 EXPORT void *calloc(size_t count, size_t size)
 {
     size = entry_product(count, size);
-    struct bin *dry;
-    void *object = fast_allocate(size, KEY_OF_STACK, THIS_FRAME, &dry);
+    void *object = entry_try(size, MIN_ALIGNMENT, THIS_FRAME);
     if (LIKELY(object))
         return memset(object, 0, size);
-    return IN_FRAME(entry_allocate_zeroed_slowly(size, THIS_FRAME, dry));
+    return IN_FRAME(entry_allocate_slowly(size, MIN_ALIGNMENT, true, THIS_FRAME));
 }
 
 EXPORT void *realloc(void *pointer, size_t size)
 {
     if (!pointer)
-        return entry_allocate(size, THIS_FRAME);
+        return entry_allocate(size, MIN_ALIGNMENT, THIS_FRAME);
     return IN_FRAME(entry_resize(pointer, size, THIS_FRAME));
 }
 
@@ -47,7 +47,7 @@ EXPORT void *reallocarray(void *pointer, size_t count, size_t size)
     if (malloc_is_replaced())
         return realloc(pointer, size);
     if (!pointer)
-        return entry_allocate(size, THIS_FRAME);
+        return entry_allocate(size, MIN_ALIGNMENT, THIS_FRAME);
     return IN_FRAME(entry_resize(pointer, size, THIS_FRAME));
 }
 
@@ -55,7 +55,7 @@ EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 {
     if (!is_power_of_two(alignment) || alignment < sizeof(void *))
         return EINVAL;
-    void *object = entry_allocate_aligned(size, alignment, THIS_FRAME);
+    void *object = entry_allocate(size, alignment, THIS_FRAME);
     if (!object)
         return ENOMEM;
     *result = object;
@@ -69,19 +69,19 @@ EXPORT void *memalign(size_t alignment, size_t size)
         errno = EINVAL;
         return NULL;
     }
-    return IN_FRAME(entry_allocate_aligned(size, power_of_two_above(alignment), THIS_FRAME));
+    return entry_allocate(size, power_of_two_above(alignment), THIS_FRAME);
 }
 
 EXPORT void *valloc(size_t size)
 {
-    return IN_FRAME(entry_allocate_aligned(size, getauxval(AT_PAGESZ), THIS_FRAME));
+    return IN_FRAME(entry_allocate_slowly(size, getauxval(AT_PAGESZ), false, THIS_FRAME));
 }
 
 EXPORT void *pvalloc(size_t size)
 {
     size_t page = getauxval(AT_PAGESZ);
     size = size > PTRDIFF_MAX ? size : align_up(size, page);
-    return IN_FRAME(entry_allocate_aligned(size, page, THIS_FRAME));
+    return IN_FRAME(entry_allocate_slowly(size, page, false, THIS_FRAME));
 }
 
 static bool is_foreign(const void *pointer)
@@ -99,7 +99,7 @@ EXPORT size_t malloc_usable_size(void *pointer)
     if (!pointer || (malloc_is_replaced() && is_foreign(pointer)))
         return 0;
     library_ensure_started();
-    return IN_FRAME(dispatch_usable_size(pointer, THIS_FRAME));
+    return IN_FRAME(core_usable_size(pointer, THIS_FRAME));
 }
 
 /* A wrong size is tolerated, as it is by glibc. */

@@ -76,14 +76,17 @@ bool operators_are_replaced(void)
 static void *attempt(size_t size, size_t alignment, const struct frame *frame)
 {
     if (!malloc_is_replaced())
-        return entry_allocate_aligned(size, power_of_two_above(alignment), frame);
+        return entry_allocate_slowly(size, power_of_two_above(alignment), false, frame);
     if (!alignment)
         return malloc(max_size(size, 1));
     return cxx_allocate_aligned(size, alignment);
 }
 
-static NOINLINE void *attempt_until_thrown(size_t size, size_t alignment, const struct frame *frame)
+static NOINLINE void *new_slowly(size_t size, size_t alignment, const struct frame *frame,
+                                 bool is_array)
 {
+    if (!is_direct() && is_array)
+        return alignment ? NEW_ALIGNED(size, alignment) : NEW(size);
     for (;;) {
         void *object = attempt(size, alignment, frame);
         if (object)
@@ -92,43 +95,32 @@ static NOINLINE void *attempt_until_thrown(size_t size, size_t alignment, const 
     }
 }
 
-static NOINLINE void *new_slowly(size_t size, const struct frame *frame, struct bin *dry,
-                                 bool is_array)
+ALWAYS_INLINE void *new_object(size_t size, size_t alignment, const struct frame *frame,
+                               bool is_array)
 {
-    void *object = LOAD(all_are_ours) ? dispatch_retry(size, frame, dry) : NULL;
-    if (object)
-        return object;
-    return !is_direct() && is_array ? NEW(size) : attempt_until_thrown(size, 0, frame);
-}
-
-ALWAYS_INLINE void *new_object(size_t size, const struct frame *frame, bool is_array)
-{
-    struct bin *dry = NULL;
     void *object =
-        LIKELY(LOAD(all_are_ours)) ? fast_allocate(size, KEY_OF_STACK, frame, &dry) : NULL;
-    return LIKELY(object) ? object : IN_FRAME(new_slowly(size, frame, dry, is_array));
+        LIKELY(LOAD(all_are_ours)) ? entry_try(size, power_of_two_above(alignment), frame) : NULL;
+    return LIKELY(object) ? object : IN_FRAME(new_slowly(size, alignment, frame, is_array));
 }
 
 void *NEW(size_t size)
 {
-    return new_object(size, THIS_FRAME, false);
+    return new_object(size, 0, THIS_FRAME, false);
 }
 
 void *NEW_ARRAY(size_t size)
 {
-    return new_object(size, THIS_FRAME, true);
+    return new_object(size, 0, THIS_FRAME, true);
 }
 
 void *NEW_ALIGNED(size_t size, size_t alignment)
 {
-    return IN_FRAME(attempt_until_thrown(size, alignment, THIS_FRAME));
+    return new_object(size, alignment, THIS_FRAME, false);
 }
 
 void *NEW_ARRAY_ALIGNED(size_t size, size_t alignment)
 {
-    if (!is_direct())
-        return NEW_ALIGNED(size, alignment);
-    return IN_FRAME(attempt_until_thrown(size, alignment, THIS_FRAME));
+    return new_object(size, alignment, THIS_FRAME, true);
 }
 
 /* C cannot catch what a new-handler or the program's own operator throws. So unless the first
@@ -137,7 +129,9 @@ void *NEW_ARRAY_ALIGNED(size_t size, size_t alignment)
 static void *new_nothrow(const char *name, cxx_function *theirs, size_t size, size_t alignment,
                          const void *tag, const struct frame *frame)
 {
-    void *object = is_direct() || !new_is_replaced() ? attempt(size, alignment, frame) : NULL;
+    void *object = is_direct() ? entry_try(size, power_of_two_above(alignment), frame) : NULL;
+    if (!object && (is_direct() || !new_is_replaced()))
+        object = attempt(size, alignment, frame);
     if (object)
         return object;
     if (!theirs)

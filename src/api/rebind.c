@@ -4,8 +4,6 @@
 #include "os/options.h"
 #include "os/relink.h"
 
-#include <gnu/libc-version.h>
-
 static const char *const names[] = {
     "malloc",          "free",
     "cfree",           "calloc",
@@ -29,8 +27,7 @@ void rebind_start(void)
     struct module libc;
     struct module ours;
     /* A malloc ahead of ours may be built on glibc's, and find that by such a look-up. */
-    if (options.rebind && !malloc_is_replaced() &&
-        module_find((uintptr_t)gnu_get_libc_version(), &libc) &&
+    if (options.rebind && !malloc_is_replaced() && module_find_libc(&libc) &&
         module_find((uintptr_t)rebind_start, &ours))
         relink_exports(&libc, &ours, names, COUNT_OF(names));
 }

@@ -4,16 +4,10 @@
 #include "api/rebind.h"
 #include "api/rebuilt.h"
 #include "api/statistics.h"
-#include "core/dispatch.h"
 #include "os/log.h"
 #include "os/options.h"
 #include "os/process.h"
-#include "policy/audit/audit.h"
-#include "policy/context/context.h"
-#include "policy/nullify/nullify.h"
-#include "policy/once/once.h"
-#include "policy/trap/trap.h"
-#include "policy/zero/zero.h"
+#include "site/frame_rule.h"
 
 _Atomic bool library_is_ready;
 
@@ -30,27 +24,6 @@ static void options_start(struct rebuilt rebuilt)
         options_print_help(log_line_to_stderr);
 }
 
-static void policies_start(void)
-{
-    context_policy_start();
-    trap_policy_start();
-    once_policy_start();
-    zero_policy_start();
-    audit_policy_start();
-}
-
-/* These come last, to see whether any other policy needs every request. */
-static void rebuilt_policies_start(struct rebuilt rebuilt)
-{
-    bool was_diverted = heap_settings.divert_allocations;
-    if (rebuilt.context)
-        context_policy_use_compiled();
-    if (rebuilt.nullify)
-        nullify_start();
-    if (!was_diverted && heap_settings.divert_allocations)
-        policies.shortcut_limit = SMALL_MAX + 1 - policies.spare_bytes;
-}
-
 /* Making a thread allocates, so there is only one until this has run. */
 bool library_start(void)
 {
@@ -59,10 +32,8 @@ bool library_start(void)
     if (!has_options)
         options_start(rebuilt);
     has_options = true;
-    if (!dispatch_start())
+    if (!core_start(rebuilt))
         return false;
-    policies_start();
-    rebuilt_policies_start(rebuilt);
     PUBLISH(library_is_ready, true);
 
     fork_handlers_start();

@@ -45,7 +45,7 @@ static bool site_is_reached(const struct site *site)
 static void count_sites(struct cling_stats *stats)
 {
     lock_acquire(&sites_lock);
-    for (uint32_t number = SITES_BUILT_IN; number < sites_count(); number++) {
+    for (uint32_t number = SITES_BUILT_IN; options.pools && number < sites_count(); number++) {
         const struct site *site = site_numbered(number);
         if (!site->call || !site_is_reached(site))
             continue;
@@ -93,7 +93,7 @@ void statistics_print(line_sink *print)
     text_add(&report, " pid=");
     text_add_decimal(&report, (uint64_t)process_id());
     text_add(&report, " policy=");
-    options_add_policy(&report);
+    options_add_policy(&report, sites_default_policy());
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         uint64_t value;
         memcpy(&value, (const char *)&stats + fields[i].offset, sizeof value);

@@ -6,6 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define UNDER_THREAD_SANITIZER
+#endif
+#endif
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -23,6 +29,14 @@
 /* For a field that one thread writes while others may look. These are plain moves. */
 #define LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+/* The same for the fast paths: the field itself, for one read or one update by its only writer.
+ * Compilers merge no atomic access into the instruction that uses it, but do merge this. */
+#ifdef UNDER_THREAD_SANITIZER
+#define PLAIN(field) (field)
+#else
+#define PLAIN(field) (*(__typeof__(LOAD(field)) *)&(field))
+#endif
 
 /* For a field whose value publishes what was written before it. */
 #define ACQUIRE(field) atomic_load_explicit(&(field), memory_order_acquire)

@@ -95,3 +95,13 @@ const ElfW(Phdr) * elf_segments(const struct module *module, size_t *count)
     *count = is_mapped ? header->e_phnum : 0;
     return (const ElfW(Phdr) *)(module->start + header->e_phoff);
 }
+
+bool elf_is_loaded(const ElfW(Phdr) * segments, size_t count, const ElfW(Phdr) * segment)
+{
+    for (const ElfW(Phdr) *load = segments; load < segments + count; load++)
+        if (load->p_type == PT_LOAD && (load->p_flags & PF_R) &&
+            segment->p_vaddr >= load->p_vaddr &&
+            segment->p_vaddr + segment->p_filesz <= load->p_vaddr + load->p_filesz)
+            return true;
+    return false;
+}

@@ -14,3 +14,6 @@ size_t elf_symbol_count(const struct module *module);
 const elf_symbol *elf_definition(const struct module *module, const char *name);
 
 const ElfW(Phdr) * elf_segments(const struct module *module, size_t *count);
+
+/* Tools that rewrite a module can leave it with a note segment that is not loaded. */
+bool elf_is_loaded(const ElfW(Phdr) * segments, size_t count, const ElfW(Phdr) * segment);

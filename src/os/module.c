@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -23,6 +24,11 @@ bool module_find(uintptr_t address, struct module *module)
         .unwind_table = found.dlfo_eh_frame,
     };
     return true;
+}
+
+bool module_find_libc(struct module *module)
+{
+    return module_find((uintptr_t)gnu_get_libc_version(), module);
 }
 
 /* The loader has no name for the program, and the name given to exec may be a script's. */

@@ -17,6 +17,8 @@ struct module {
 
 bool module_find(uintptr_t address, struct module *module);
 
+bool module_find_libc(struct module *module);
+
 static inline bool module_contains(const struct module *module, uintptr_t address)
 {
     return address - module->start < module->end - module->start;

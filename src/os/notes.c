@@ -1,6 +1,7 @@
 #include "os/notes.h"
 
 #include "base/bits.h"
+#include "os/elf.h"
 
 #include <link.h>
 #include <string.h>
@@ -27,24 +28,12 @@ static void search_segment(const struct search *search, const struct dl_phdr_inf
     }
 }
 
-/* Tools that rewrite a module can leave it with a note segment that is not loaded. */
-static bool is_loaded(const struct dl_phdr_info *module, const ElfW(Phdr) * segment)
-{
-    for (size_t i = 0; i < module->dlpi_phnum; i++) {
-        const ElfW(Phdr) *load = &module->dlpi_phdr[i];
-        if (load->p_type == PT_LOAD && (load->p_flags & PF_R) &&
-            segment->p_vaddr >= load->p_vaddr &&
-            segment->p_vaddr + segment->p_filesz <= load->p_vaddr + load->p_filesz)
-            return true;
-    }
-    return false;
-}
-
 static int search_module(struct dl_phdr_info *module, size_t size, void *search)
 {
     (void)size;
     for (size_t i = 0; i < module->dlpi_phnum; i++)
-        if (module->dlpi_phdr[i].p_type == PT_NOTE && is_loaded(module, &module->dlpi_phdr[i]))
+        if (module->dlpi_phdr[i].p_type == PT_NOTE &&
+            elf_is_loaded(module->dlpi_phdr, module->dlpi_phnum, &module->dlpi_phdr[i]))
             search_segment(search, module, &module->dlpi_phdr[i]);
     return 0;
 }

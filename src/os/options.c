@@ -226,9 +226,9 @@ void options_print_help(line_sink *print)
     }
 }
 
-void options_add_policy(struct text *text)
+void options_add_policy(struct text *text, enum policy policy)
 {
     const struct option *option = option_named((struct word){"policy", strlen("policy")});
-    struct word name = choice_at(option->choices, options.policy);
+    struct word name = choice_at(option->choices, policy);
     text_add_bytes(text, name.start, name.length);
 }

@@ -7,7 +7,7 @@
 #define OPTION_PATH_MAX 1024
 
 /* The choices of options.def, in its order. */
-enum { POLICY_SITE, POLICY_CONTEXT, POLICY_ONCE, POLICY_TRAP };
+enum policy { POLICY_SITE, POLICY_CONTEXT, POLICY_ONCE, POLICY_TRAP };
 enum { EXHAUSTION_SITE, EXHAUSTION_FAIL };
 
 struct options {
@@ -37,5 +37,4 @@ void options_parse(struct options *result, const char *string, line_sink *compla
 
 void options_print_help(line_sink *print);
 
-/* The name of the policy in force. */
-void options_add_policy(struct text *text);
+void options_add_policy(struct text *text, enum policy policy);

@@ -4,13 +4,12 @@
 #include "os/system.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <time.h>
 
 /* The kernel makes the id of a thread's CPU clock from the thread's number, inverted. */
 #define CLOCK_TYPE_BITS 3
-
-#define NO_SUCH_OPERATION (-1)
 
 extern int libc_sigaction(int, const struct sigaction *, struct sigaction *) __asm__("__sigaction");
 
@@ -46,7 +45,8 @@ uint32_t thread_number(void)
 
 bool word_is_readable(uintptr_t address)
 {
-    /* The kernel reads the mask before it looks at the operation. */
-    return address && SYSTEM_CALL(rt_sigprocmask, NO_SUCH_OPERATION, (long)address, 0,
-                                  sizeof(signal_mask)) == -EINVAL;
+    /* Asked to wake and to move no thread, the kernel only compares the word. */
+    long word = (long)(address - address % sizeof(uint32_t));
+    long result = SYSTEM_CALL(futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word);
+    return result == 0 || result == -EAGAIN;
 }

@@ -2,10 +2,15 @@
 
 #include "base/bits.h"
 #include "os/elf.h"
+#include "os/vm.h"
 
 #include <string.h>
 
 #define NAME_MAX_SHOWN 200
+
+/* A shorter build id, such as a quick hash, might be another module's too. */
+#define IDENTITY_MIN 16
+#define IDENTITY_MAX (256 * KIB)
 
 uintptr_t symbol_find(const struct module *module, const char *name)
 {
@@ -19,6 +24,17 @@ bool symbol_is_ours_first(const char *name)
     while (map && map->l_ld != _DYNAMIC && !symbol_find(&(struct module){.map = map}, name))
         map = map->l_next;
     return map && map->l_ld == _DYNAMIC;
+}
+
+uintptr_t symbol_find_next(const char *name)
+{
+    struct module ours;
+    uintptr_t address = 0;
+    if (module_find((uintptr_t)symbol_find_next, &ours))
+        for (const struct link_map *map = ours.map->l_next; map && !address; map = map->l_next)
+            address = symbol_find(&(struct module){.map = map}, name);
+    struct module libc; /* which may come first, if the program reaches us through a handle */
+    return address || !module_find_libc(&libc) ? address : symbol_find(&libc, name);
 }
 
 uintptr_t symbol_find_beside(const char *name, const char *companion)
@@ -50,16 +66,7 @@ void symbol_add_name(struct text *text, const struct module *module, uintptr_t a
     }
 }
 
-static void add_hex_bytes(struct text *text, const unsigned char *bytes, size_t count)
-{
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < count; i++) {
-        text_add_bytes(text, &digits[bytes[i] / 16], 1);
-        text_add_bytes(text, &digits[bytes[i] % 16], 1);
-    }
-}
-
-static void add_build_id_among(struct text *text, uintptr_t next, size_t size, size_t alignment)
+static struct bytes build_id_among(uintptr_t next, size_t size, size_t alignment)
 {
     for (uintptr_t end = next + size; next + sizeof(ElfW(Nhdr)) <= end;) {
         const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)next;
@@ -67,18 +74,56 @@ static void add_build_id_among(struct text *text, uintptr_t next, size_t size, s
         if (note->n_type == NT_GNU_BUILD_ID && contents + note->n_descsz <= end &&
             note->n_namesz == sizeof ELF_NOTE_GNU &&
             memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
-            add_hex_bytes(text, (const unsigned char *)contents, note->n_descsz);
+            return (struct bytes){(const unsigned char *)contents, note->n_descsz};
         next = align_up(contents + note->n_descsz, alignment);
     }
+    return (struct bytes){0};
+}
+
+static struct bytes build_id_of(const struct module *module)
+{
+    size_t count;
+    const ElfW(Phdr) *segments = elf_segments(module, &count);
+    struct bytes id = {0};
+    for (size_t i = 0; i < count && !id.size; i++)
+        if (segments[i].p_type == PT_NOTE && elf_is_loaded(segments, count, &segments[i]))
+            id = build_id_among(module->map->l_addr + segments[i].p_vaddr, segments[i].p_filesz,
+                                max_size(segments[i].p_align, sizeof(uint32_t)));
+    return id;
 }
 
 void symbol_add_build_id(struct text *text, const struct module *module)
 {
+    static const char digits[] = "0123456789abcdef";
+    struct bytes id = build_id_of(module);
+    for (size_t i = 0; i < id.size; i++) {
+        text_add_bytes(text, &digits[id.start[i] / 16], 1);
+        text_add_bytes(text, &digits[id.start[i] % 16], 1);
+    }
+}
+
+/* The read-only segments, from the headers on, if they follow one another. */
+static struct bytes read_only_part_of(const struct module *module)
+{
     size_t count;
     const ElfW(Phdr) *segments = elf_segments(module, &count);
-    for (size_t i = 0; i < count; i++)
-        if (segments[i].p_type == PT_NOTE)
-            add_build_id_among(text, module->map->l_addr + segments[i].p_vaddr,
-                               segments[i].p_filesz,
-                               max_size(segments[i].p_align, sizeof(uint32_t)));
+    uintptr_t end = module->start;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t start = module->map->l_addr + segments[i].p_vaddr;
+        if (segments[i].p_type != PT_LOAD || (segments[i].p_flags & (PF_W | PF_X)) == PF_W)
+            continue;
+        if (!(segments[i].p_flags & PF_R) ||
+            align_down(start, SMALL_PAGE) > align_up(end, SMALL_PAGE))
+            return (struct bytes){0};
+        end = start + segments[i].p_memsz;
+    }
+    return (struct bytes){(const unsigned char *)module->start, end - module->start};
+}
+
+struct bytes symbol_identity(const struct module *module)
+{
+    struct bytes identity = build_id_of(module);
+    if (identity.size < IDENTITY_MIN)
+        identity = read_only_part_of(module);
+    return identity.size <= IDENTITY_MAX ? identity : (struct bytes){0};
 }

@@ -11,6 +11,10 @@ uintptr_t symbol_find(const struct module *module, const char *name);
  * for constructors. */
 uintptr_t symbol_find_beside(const char *name, const char *companion);
 
+/* The definition that this library's own hides, for a function of libc. Unlike dlsym this is safe
+ * in a signal handler: the search ends at libc, before any module that could be unloaded. */
+uintptr_t symbol_find_next(const char *name);
+
 /* Whether no module that was loaded before this library defines `name`. */
 bool symbol_is_ours_first(const char *name);
 
@@ -19,3 +23,12 @@ void symbol_add_name(struct text *text, const struct module *module, uintptr_t a
 
 /* Adds the build id in hexadecimal, if the module has one. */
 void symbol_add_build_id(struct text *text, const struct module *module);
+
+struct bytes {
+    const unsigned char *start;
+    size_t size;
+};
+
+/* Bytes that are equal only in modules with the same code: the build id, or else the code itself if
+ * there is little. They may be none. */
+struct bytes symbol_identity(const struct module *module);

@@ -13,16 +13,15 @@
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 
-/* Without MAP_NORESERVE, fork fails once the merged heap is larger than RAM plus swap. */
-#define FLAGS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+#define FLAGS (MAP_PRIVATE | MAP_ANONYMOUS)
 
 /* No machine that runs glibc refuses less than this for want of memory. */
 #define ALWAYS_GRANTED (64 * MIB)
 
 size_t vm_page_size;
 
-/* Set once a purge meets locked memory. Under mlockall a fresh mapping is filled at once. */
-static _Atomic bool memory_is_locked;
+/* Whether a fresh mapping was locked, and so filled at once, when a purge last met a lock. */
+static _Atomic bool all_is_locked;
 
 void vm_start(void)
 {
@@ -34,9 +33,21 @@ static long advise(char *start, size_t size, int advice)
     return SYSTEM_CALL(madvise, (long)start, (long)size, advice);
 }
 
+/* Without MAP_NORESERVE, fork fails once the merged heap is larger than RAM plus swap. A sandbox
+ * may refuse that flag, or MAP_FIXED_NOREPLACE, without which the address is a hint. */
+static long map_with_any_pages(char *start, size_t size, int protection, int placement)
+{
+    static const int sacrifices[] = {0, MAP_NORESERVE, MAP_NORESERVE | MAP_FIXED_NOREPLACE};
+    long result = -EINVAL;
+    for (size_t i = 0; i < COUNT_OF(sacrifices) && (result == -EINVAL || result == -EPERM); i++)
+        result = SYSTEM_CALL(mmap, (long)start, (long)size, protection,
+                             (FLAGS | MAP_NORESERVE | placement) & ~sacrifices[i], -1);
+    return result;
+}
+
 static long map(char *start, size_t size, int protection, int placement)
 {
-    long result = SYSTEM_CALL(mmap, (long)start, (long)size, protection, FLAGS | placement, -1);
+    long result = map_with_any_pages(start, size, protection, placement);
     /* Pools are sparse, and a huge page would make each touched page 512. */
     if (!system_failed(result))
         advise((char *)result, size, MADV_NOHUGEPAGE);
@@ -79,11 +90,39 @@ bool vm_would_grant(size_t size)
 {
     if (size < ALWAYS_GRANTED)
         return true;
-    long result = SYSTEM_CALL(mmap, 0, (long)size, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    long result = SYSTEM_CALL(mmap, 0, (long)size, READ_WRITE, FLAGS, -1);
     if (system_failed(result))
         return false;
     vm_unmap((void *)result, size);
     return true;
+}
+
+/* Maps fresh memory over whole pages. */
+static bool map_over(char *start, size_t size, int protection)
+{
+    /* Older kernels unmap first, and then fail. */
+    return !system_failed(map(start, size, protection, MAP_FIXED)) ||
+           vm_map_at(start, size) == VM_DONE;
+}
+
+static bool fresh_memory_is_locked(void)
+{
+    char *page = vm_map(vm_page_size);
+    if (!page)
+        return true;
+    bool is_locked = advise(page, vm_page_size, MADV_DONTNEED) != 0;
+    vm_unmap(page, vm_page_size);
+    return is_locked;
+}
+
+/* A lock that the program left on freed memory goes with its pages. One on everything stays. */
+static bool purge_locked(char *start, size_t size)
+{
+    bool keeps_lock = LOAD(all_is_locked) || fresh_memory_is_locked();
+    STORE(all_is_locked, keeps_lock);
+    if (keeps_lock)
+        return advise(start, size, MADV_DONTNEED_LOCKED) == 0;
+    return map_over(start, size, READ_WRITE);
 }
 
 bool vm_purge(char *start, size_t size)
@@ -93,11 +132,7 @@ bool vm_purge(char *start, size_t size)
     if (first >= end)
         return false;
     long result = advise(first, (size_t)(end - first), MADV_DONTNEED);
-    if (result == -EINVAL) {
-        STORE(memory_is_locked, true);
-        result = advise(first, (size_t)(end - first), MADV_DONTNEED_LOCKED);
-    }
-    return result == 0;
+    return result == -EINVAL ? purge_locked(first, (size_t)(end - first)) : result == 0;
 }
 
 void vm_zero(char *start, size_t size)
@@ -114,26 +149,32 @@ void vm_zero(char *start, size_t size)
 void vm_populate(char *start, size_t size)
 {
     static _Atomic bool unsupported;
-    if (!LOAD(unsupported) && advise(start, size, MADV_POPULATE_WRITE) == -EINVAL)
+    size_t before = (uintptr_t)start % vm_page_size;
+    if (!LOAD(unsupported) && advise(start - before, before + size, MADV_POPULATE_WRITE) == -EINVAL)
         STORE(unsupported, true);
-}
-
-static void replace(char *start, size_t size, int protection)
-{
-    if (LOAD(memory_is_locked))
-        vm_purge(start, size);
-    else if (system_failed(map(start, size, protection, MAP_FIXED)))
-        vm_map_at(start, size); /* older kernels unmap first, and then fail */
 }
 
 void vm_renew(char *start, size_t size)
 {
-    replace(start, size, READ_WRITE);
+    if (!LOAD(all_is_locked))
+        map_over(start, size, READ_WRITE);
+    else
+        vm_purge(start, size);
 }
 
 void vm_seal(char *start, size_t size)
 {
-    replace(start, size, PROT_READ);
+    if (LOAD(all_is_locked))
+        vm_purge(start, size);
+    else
+        map_over(start, size, PROT_READ);
+}
+
+bool vm_allow_huge_pages(char *start, size_t size)
+{
+    return LOAD(all_is_locked) ||
+           !system_failed(map_with_any_pages(start, size, READ_WRITE, MAP_FIXED)) ||
+           vm_purge(start, size) || vm_map_at(start, size) != VM_REFUSED;
 }
 
 bool vm_set_writable(const char *start, size_t size, bool writable)
@@ -145,8 +186,10 @@ bool vm_set_writable(const char *start, size_t size, bool writable)
 
 enum vm_move_result vm_move(char *target, char *source, size_t size)
 {
-    /* Moving locked pages would unlock the whole mapping that they leave. */
-    if (!vm_purge(target, size) || LOAD(memory_is_locked))
+    /* Moving locked pages would unlock the whole mapping that they leave. The kernel refuses
+     * MADV_COLD for those, and for others it is only a hint. */
+    if (!vm_purge(target, size) || LOAD(all_is_locked) ||
+        advise(source, vm_page_size, MADV_COLD) == -EINVAL)
         return VM_IMMOVABLE;
 
     /* A move of several mappings can fail half way. Growing in place cannot succeed here, and its

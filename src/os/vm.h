@@ -41,11 +41,15 @@ void vm_zero(char *start, size_t size);
 void vm_populate(char *start, size_t size);
 
 /* Maps fresh memory over whole pages. Unlike a purge this frees page tables, and rejoins a mapping
- * that vm_move split. */
+ * that was split, by vm_move or by the program. */
 void vm_renew(char *start, size_t size);
 
 /* Like vm_renew, but read-only: the span no longer counts as committed, and core dumps omit it. */
 void vm_seal(char *start, size_t size);
+
+/* Like vm_renew, but whether the span gets huge pages is left to the system's setting. That parts
+ * it from the mapping around it. Returns false if the span is no longer mapped. */
+bool vm_allow_huge_pages(char *start, size_t size);
 
 /* For read-only data outside the heap. Returns whether the kernel allowed the change. */
 bool vm_set_writable(const char *start, size_t size, bool writable);

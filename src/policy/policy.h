@@ -1,8 +1,10 @@
 /* The seam between the heap and the policies. Policies are consulted only on the slow paths; one
- * that must see everything turns the fast paths off in heap_settings. Each has a start function
- * that reads the options, and adds hooks if it is wanted. */
+ * that must see everything says so in its needs. Each has a start function that reads the options,
+ * and returns its part if it is wanted. A hook that is for one policy goes by the request's site.
+ */
 #pragma once
 
+#include "base/needs.h"
 #include "base/text.h"
 #include "pool/object.h"
 #include "site/fault.h"
@@ -16,7 +18,7 @@ enum decision {
 
 /* Any may be NULL. They run in the order in which they were added, with no lock held. */
 struct hooks {
-    /* May change a request before its site is looked for. */
+    /* May change a request before its site is looked for. It needs `prepared_request`. */
     void (*prepare)(struct request *request);
 
     /* May serve a request whose site is known, or mark it one-time. `heap` may be NULL. */
@@ -44,25 +46,19 @@ struct hooks {
     void (*after_fork)(bool in_child);
 };
 
+struct policy_part {
+    struct hooks hooks;
+    struct needs needs;
+};
+
 #define HOOKS_MAX 8
 
 struct policies {
     const struct hooks *hooks[HOOKS_MAX];
     size_t count;
-    size_t spare_bytes; /* kept at the end of every object; needs divert_allocations */
-
-    /* Where requests are diverted only for the spare bytes or the context word, those below this
-     * size take dispatch_shortcut, and no hook sees them. */
-    size_t shortcut_limit;
-    bool uses_context_word;
 };
 
 extern HIDDEN struct policies policies;
-
-static inline void policies_add(const struct hooks *hooks)
-{
-    policies.hooks[policies.count++] = hooks;
-}
 
 static inline void statistics_add_field(struct text *report, const char *name, uint64_t value)
 {

@@ -22,14 +22,14 @@ size_t bucket_blocks_for(size_t slot_size)
 
 void bucket_format(struct descriptor *bucket, size_t slot_size)
 {
-    bucket->slot_size = (uint32_t)slot_size;
+    bucket->slot_size = (uint16_t)slot_size;
     bucket->slots = (uint16_t)(descriptor_size(bucket) / slot_size);
     bucket->reciprocal = (uint32_t)(((uint64_t)1 << 32) / slot_size + 1);
 }
 
 static char *slot_address(const struct descriptor *bucket, size_t slot)
 {
-    return descriptor_start(bucket) + slot * bucket->slot_size;
+    return bucket->start + slot * bucket->slot_size;
 }
 
 void bucket_merge(struct descriptor *bucket)
@@ -95,7 +95,7 @@ void *bucket_take(struct descriptor *bucket)
     size_t slot = LOAD(bucket->bump);
     int word = bucket_find_word(bucket, 0);
     if (word < 0) {
-        STORE(bucket->bump, (uint32_t)slot + 1);
+        STORE(bucket->bump, (uint16_t)(slot + 1));
     } else {
         uint64_t bits = LOAD(bucket->free_slots[word]);
         STORE(bucket->free_slots[word], bits & (bits - 1));
@@ -107,8 +107,8 @@ void *bucket_take(struct descriptor *bucket)
 
 void bucket_reset(struct descriptor *bucket)
 {
-    uint32_t bump = LOAD(bucket->bump);
-    STORE(bucket->issued, (uint32_t)max_size(LOAD(bucket->issued), bump));
+    size_t bump = LOAD(bucket->bump);
+    STORE(bucket->issued, (uint16_t)max_size(LOAD(bucket->issued), bump));
     STORE(bucket->dirty, max_size(LOAD(bucket->dirty), bucket_bytes_below(bucket, bump)));
     STORE(bucket->state, OWNER_NONE);
     STORE(bucket->bump, 0);

@@ -1,8 +1,8 @@
 /* Buckets: runs cut into equal slots, with a bitmap of the free ones.
  *
  * A bucket starts in bump mode: slots from `bump` on are unused and have no bit set. One holder at
- * a time writes `free_slots`, `bump` and `used`, with plain stores: the thread that owns the
- * bucket, or for one that the pool has, whoever holds the pool's lock.
+ * a time writes `free_slots`, `bump`, `used` and the cursor, with plain stores: the thread that
+ * owns the bucket, or for one that the pool has, whoever holds the pool's lock.
  *
  * Anyone else frees in two atomic steps. It sets the slot's bit in the remote bitmap, and then adds
  * one to `pending`. The holder's merge takes the count first and the bits second, and lowers `used`
@@ -27,8 +27,11 @@
 #define OWNER_POOL (2 * OWNER_UNIT)  /* on its pool's list of non-full buckets */
 #define OWNER_HEAPS (3 * OWNER_UNIT) /* from here on, thread heaps */
 
-/* The `watch` of a bucket that is being allocated from. */
+/* A `watch` that no free reaches. */
 #define WATCH_NEVER (-1)
+
+/* The largest slots of which a small block holds enough to be a bucket. */
+#define SMALL_BLOCK_SLOT_MAX (SMALL_BLOCK_SIZE / 2)
 
 /* A bucket with no more than one slot in this many free is crowded. */
 #define CROWDED_SHARE 8
@@ -60,15 +63,15 @@ static inline int32_t bucket_worthwhile(const struct descriptor *bucket)
     return bucket->slots / CROWDED_SHARE + 1;
 }
 
-static inline int32_t bucket_crowded_above(const struct descriptor *bucket)
+static inline int16_t bucket_crowded_above(const struct descriptor *bucket)
 {
-    return bucket->slots - bucket_worthwhile(bucket);
+    return (int16_t)(bucket->slots - bucket_worthwhile(bucket));
 }
 
 /* The bytes that `slots` slots may have made resident. */
 static inline size_t bucket_bytes_below(const struct descriptor *bucket, size_t slots)
 {
-    return align_up(slots * bucket->slot_size, SMALL_PAGE);
+    return min_size(align_up(slots * bucket->slot_size, SMALL_PAGE), descriptor_size(bucket));
 }
 
 /* The length of run that wastes little on slots of this size. */
@@ -82,6 +85,12 @@ bool bucket_try_adopt(struct descriptor *bucket, uint64_t state, uint32_t owner)
 
 /* The rest is for the holder. */
 
+/* Whether none of its pages has been touched. */
+static inline bool bucket_is_fresh(const struct descriptor *bucket)
+{
+    return LOAD(bucket->dirty) == 0 && LOAD(bucket->bump) == 0;
+}
+
 /* Takes in the remote frees. */
 void bucket_merge(struct descriptor *bucket);
 
@@ -94,7 +103,26 @@ bool bucket_try_publish(struct descriptor *bucket, uint64_t state);
 /* The first bitmap word with a free slot, going round from `first`; or -1. */
 int bucket_find_word(const struct descriptor *bucket, unsigned first);
 
-/* Hands out a slot of a bucket that has room. */
+/* The cursor is the word at `word_offset`, and the slots from `bump` to `bump_limit`. An offset of
+ * zero names `state`, which in a one-time bucket is a word without free slots. */
+#define FIRST_WORD_OFFSET offsetof(struct descriptor, free_slots)
+
+static inline void bucket_point_at_word(struct descriptor *bucket, unsigned word)
+{
+    bucket->word_offset = (uint16_t)(FIRST_WORD_OFFSET + word * sizeof(uint64_t));
+}
+
+ALWAYS_INLINE _Atomic uint64_t *bucket_cursor(struct descriptor *bucket)
+{
+    return (_Atomic uint64_t *)((char *)bucket + bucket->word_offset);
+}
+
+static inline unsigned bucket_cursor_word(const struct descriptor *bucket)
+{
+    return (bucket->word_offset - FIRST_WORD_OFFSET) / sizeof(uint64_t);
+}
+
+/* Hands out a slot of a bucket that has room, whatever its cursor. */
 void *bucket_take(struct descriptor *bucket);
 
 /* Puts an empty bucket back in bump mode, with no owner. */

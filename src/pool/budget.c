@@ -44,7 +44,7 @@ void budget_charge(size_t size)
 
 size_t budget_used(void)
 {
-    return LOAD(space.carved) + LOAD(charged);
+    return LOAD(space.carved) + space_small_bytes() + LOAD(charged);
 }
 
 bool budget_has_room(size_t size)

@@ -24,7 +24,7 @@ static void count_slots(struct census *census, const struct descriptor *bucket, 
 static bool count_run(struct descriptor *head, void *context)
 {
     struct census *census = context;
-    size_t descriptors = head->blocks <= BUCKET_BLOCKS_MAX ? head->blocks : 1;
+    size_t descriptors = head->blocks <= BUCKET_BLOCKS_MAX ? max_size(head->blocks, 1) : 1;
     census->descriptor_bytes += descriptors * sizeof *head;
 
     enum kind kind = descriptor_kind(head);

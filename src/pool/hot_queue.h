@@ -1,37 +1,57 @@
-/* Empty runs: each pool's lists of them, and the one hot queue that delays their purging.
+/* The hot queue decides which empty runs keep their pages.
  *
- * An empty run is hot at first, and reusing it costs nothing. The queue may hold hot_percent of the
- * memory in use, and more while the program is below its peak, since that raises no peak, or has
- * lately had to fault purged runs back in. Beyond that its oldest runs are purged, and only then
- * listed as cold. */
+ * An empty run stays resident for as long as it costs no new peak and has been used within the last
+ * second. With `used` for the memory in runs that hold objects,
+ *
+ *   hot bytes <= (peak - used) + margin
+ *   margin     = MARGIN_MIN + hot_percent of used + credit
+ *
+ * Past that the runs that have waited longest go. `credit` corrects mistakes: it grows when purged
+ * runs are wanted again, and shrinks when kept ones expire. It also sets how far below its peak a
+ * program may fall before that peak is forgotten.
+ *
+ * Taking and returning a run needs only its pool's lock, since a run stays in the queue while it is
+ * used, and is dropped or moved to the back when its turn comes. A run's `hot` fields are under its
+ * pool's lock, and its place in the queue changes only under that and the queue's. */
 #pragma once
 
 #include "pool/pool.h"
 
-/* Returns an empty run of the pool, for an object of `size`: hot, else cold, else fresh with
- * KIND_NONE. NULL if there is no memory. */
-struct descriptor *hot_queue_take(struct pool *pool, size_t size, size_t alignment);
+#define HOT_MILLISECONDS 1000
 
-/* Takes back a run that is empty, with `dirty` up to date. */
-void hot_queue_put(struct descriptor *run);
+/* These need the run's pool locked. */
 
-/* Tells the queue that `bytes` outside any pool are about to be touched. */
-void hot_queue_make_way(size_t bytes);
+/* Counts a run as in use, and takes it off its pool's hot list if it is there. `bytes` of it are
+ * expected to be touched. */
+void hot_queue_use(struct descriptor *run, size_t bytes, bool was_purged);
 
-/* Purges hot runs until at most `keep` bytes are left. Returns whether any was purged. */
-bool hot_queue_trim(size_t keep);
+/* Stops counting a run as in use. */
+void hot_queue_end_use(struct descriptor *run);
 
-/* Passes a pool's runs, now and as they empty, to `successor`, which has the same slot size and
- * whose site takes in the pool's. */
-void pool_merge_into(struct pool *pool, struct pool *successor);
+/* Lists an empty run that has dirty bytes. */
+void hot_queue_add(struct descriptor *run);
 
-/* Ends a pool that nobody will allocate from again. Its runs die as they empty, and it goes with
- * the last. */
-void pool_retire(struct pool *pool);
+/* Takes a run out of the queue and off the hot list, as far as it is in either. */
+void hot_queue_remove(struct descriptor *run);
+
+/* These need no pool locked. */
+
+/* The hot bytes that may stay, once `coming` more bytes outside any pool have been touched. */
+size_t hot_queue_limit(size_t coming);
+
+/* Whether a run may have waited for too long. */
+bool hot_queue_may_have_expired(void);
+
+/* Removes and returns the next run to purge, or NULL if at most `keep` bytes are left and none has
+ * expired. */
+struct descriptor *hot_queue_next(size_t keep);
+
+/* Says that this many bytes, counted as used, were never touched, and so made no peak. */
+void hot_queue_lower_peak(size_t bytes);
 
 size_t hot_queue_bytes(void);
 
-/* The queue's `hot_link` fields, for the verifier. */
+/* The queue's `hot.link` fields, for the verifier. */
 const struct list *hot_queue_runs(void);
 
 void hot_queue_locks(lock_action *action);

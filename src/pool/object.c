@@ -1,5 +1,7 @@
 #include "pool/object.h"
 
+#include "pool/pool.h"
+
 struct descriptor object_custom_head = {.kind = KIND_CUSTOM};
 
 enum object_state object_find_custom(const void *address, struct object *object)
@@ -14,12 +16,14 @@ enum object_state object_find_custom(const void *address, struct object *object)
 struct search {
     const char *address;
     struct descriptor *head;
+    uint32_t cold_site;
 };
 
 static bool remember_head(struct descriptor *head, void *context)
 {
     struct search *search = context;
     search->head = head;
+    search->cold_site = descriptor_kind(head) == KIND_COLD ? head->pool->site : 0;
     return descriptor_start(head) + descriptor_size(head) <= search->address;
 }
 
@@ -30,7 +34,7 @@ enum object_state object_search(const void *address, struct object *object)
         return state;
 
     /* Beyond the carved blocks lies the heap to be. */
-    if (!space_contains(address) && (uintptr_t)address - (uintptr_t)space.base < space_mapped()) {
+    if (space_has_in_store(address)) {
         *object = (struct object){0};
         return OBJECT_NEVER_ISSUED;
     }
@@ -38,6 +42,11 @@ enum object_state object_search(const void *address, struct object *object)
     if (state != OBJECT_UNKNOWN)
         return state;
 
+    struct object unknown = {.start = (char *)align_down((uintptr_t)address, MIN_ALIGNMENT)};
+    if ((const char *)address < space.base) { /* a small block that has died */
+        *object = unknown;
+        return OBJECT_FREED;
+    }
     struct search search = {.address = address};
     space_walk(remember_head, &search);
     object->head = search.head;
@@ -46,8 +55,12 @@ enum object_state object_search(const void *address, struct object *object)
         return state;
 
     enum kind kind = descriptor_kind(search.head);
-    *object = (struct object){.start = (char *)align_down((uintptr_t)address, MIN_ALIGNMENT)};
+    *object = unknown;
+    if (kind == KIND_COLD) {
+        object->head = search.head;
+        object->custom_site = search.cold_site;
+    }
     if (kind == KIND_GAP)
         return OBJECT_FOREIGN;
-    return kind == KIND_DEAD ? OBJECT_FREED : OBJECT_NEVER_ISSUED;
+    return kind == KIND_DEAD || kind == KIND_COLD ? OBJECT_FREED : OBJECT_NEVER_ISSUED;
 }

@@ -22,7 +22,7 @@ struct object {
     size_t size; /* usable */
     union {
         size_t slot;
-        uint32_t custom_site;
+        uint32_t custom_site; /* also in a cold span */
     };
 };
 
@@ -65,12 +65,13 @@ ALWAYS_INLINE enum object_state object_find_slot(const char *address, struct obj
 ALWAYS_INLINE enum object_state object_find_in_run(const char *address, struct object *object)
 {
     const struct descriptor *head = object->head;
-    object->start = descriptor_start(head);
     switch (descriptor_kind(head)) {
     case KIND_BUCKET:
     case KIND_ONCE_BUCKET:
+        object->start = head->start;
         return object_find_slot(address, object);
     case KIND_RANGE:
+        object->start = head->start;
         object->size = LOAD(head->range.extent);
         return LOAD(head->used) ? OBJECT_LIVE : OBJECT_FREED;
     default:
@@ -96,7 +97,7 @@ static inline bool pointer_is_invalidated(uintptr_t pointer)
 }
 
 /* Like object_find, but never OBJECT_UNKNOWN. It may walk the whole heap, so it is for reports.
- * In a dead span the object has no head, and starts at `address` for all that is known. */
+ * In a span the object has no size, and starts at `address` for all that is known. */
 enum object_state object_search(const void *address, struct object *object);
 
 /* The number of the object's site, or zero if that is no longer known. */
@@ -108,6 +109,7 @@ static inline uint32_t object_site(const struct object *object)
         return LOAD(object->head->site);
     case KIND_ONCE_BUCKET:
         return object->slot < object->head->slots ? once_site_of(object->head, object->slot) : 0;
+    case KIND_COLD:
     case KIND_CUSTOM:
         return object->custom_site;
     default:

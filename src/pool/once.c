@@ -63,6 +63,7 @@ static struct descriptor *bucket_open(uint32_t site, size_t slot_size, uint32_t 
         STORE(*slots_on_page(bucket, page),
               (uint16_t)slots_touching(bucket, page, 0, bucket->slots));
     STORE(bucket->once.pages, (uint16_t)(pages + 1));
+    bucket->bump_limit = bucket->slots;
     STORE(bucket->site, site);
     STORE(bucket->slot_sites, slot_sites);
     PUBLISH(bucket->kind, KIND_ONCE_BUCKET);
@@ -107,7 +108,7 @@ void *once_allocate(uint32_t site, size_t size)
     if (bucket) {
         uint32_t slot = LOAD(bucket->bump);
         LOAD(bucket->slot_sites)[slot] = site;
-        STORE(bucket->bump, slot + 1);
+        STORE(bucket->bump, (uint16_t)(slot + 1));
         object = descriptor_start(bucket) + (size_t)slot * bucket->slot_size;
         if (slot + 1 == bucket->slots) {
             shared_buckets[index] = NULL;

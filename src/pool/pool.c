@@ -11,23 +11,31 @@ static struct {
 
 static _Atomic size_t created;
 
-struct pool *pool_create(uint32_t site, unsigned size_class, size_t slot_size)
+struct pool *pool_create(uint32_t site, enum policy policy, struct shape shape,
+                         const struct pool *outgrown)
 {
     struct pool *pool = meta_allocate(sizeof *pool);
     if (!pool)
         return NULL;
-    pool->slot_size = slot_size;
     pool->site = site;
-    pool->size_class = (uint16_t)size_class;
-    pool->bucket_blocks = size_class < SMALL_CLASSES ? (uint8_t)bucket_blocks_for(slot_size) : 0;
+    pool->policy = (uint8_t)policy;
+    pool->size_class = (uint8_t)size_class(shape.size);
+    if (outgrown)
+        shape = (struct shape){size_class_limit(pool->size_class),
+                               max_size(shape.alignment, pool_alignment(outgrown))};
+    if (pool_has_buckets(pool)) {
+        pool->slot_size = shape.size;
+        pool->run_blocks = bucket_blocks_for(shape.size);
+        pool->alignment_bits = (uint8_t)min_size((size_t)__builtin_ctzl(shape.size), BLOCK_SHIFT);
+    } else {
+        bool is_staggered = shape.alignment <= CACHE_LINE;
+        pool->run_blocks = range_blocks_for(shape);
+        pool->slot_size = pool->run_blocks * BLOCK_SIZE - (is_staggered ? RANGE_STAGGER : 0);
+        pool->alignment_bits =
+            (uint8_t)log2_floor(is_staggered ? CACHE_LINE : max_size(shape.alignment, BLOCK_SIZE));
+    }
     TALLY(created, 1);
     return pool;
-}
-
-size_t pool_slot_size(size_t size, const struct pool *outgrown)
-{
-    size_t slot_size = outgrown ? size_class_limit(outgrown->size_class) : max_size(size, 1);
-    return align_up(slot_size, size <= SMALL_MAX ? MIN_ALIGNMENT : BLOCK_SIZE);
 }
 
 size_t pools_created(void)

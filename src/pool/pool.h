@@ -1,37 +1,53 @@
 /* A pool: the addresses of one site and size class. They never pass to another site (but see
  * pool_merge_into), and every object in a pool's run starts at the same offsets.
  *
- * A pool's slots first fit the size that its site first asked for. If the site later needs more of
- * the class, it gets a second pool with slots of the class's full size. */
+ * A pool first fits what its site first asked for. If the site later needs more of the class, or a
+ * stricter alignment, it gets a second pool with slots of the class's full size. */
 #pragma once
 
 #include "os/lock.h"
+#include "os/options.h"
 #include "space/descriptor.h"
+
+/* Large objects that all began on a page would collide in the cache. So unless more alignment than
+ * a cache line is wanted, an object starts up to this far into its range. */
+#define RANGE_STAGGER SMALL_PAGE
 
 struct pool {
     /* Fixed. */
     size_t slot_size;
+    size_t run_blocks;
     uint32_t site;
-    uint16_t size_class;
-    uint8_t bucket_blocks; /* zero in a pool of ranges */
+    uint8_t size_class;
+    uint8_t alignment_bits; /* that its objects are sure to have */
+    uint8_t policy;         /* its site's */
 
-    /* Under the hot queue's lock. */
+    /* Under pool_lock. */
     bool retired;
-    uint32_t runs;          /* that belong to the pool, in use or empty */
+    struct list non_full;   /* buckets that no thread owns */
     struct list hot;        /* empty runs that may be resident, newest first */
-    struct list cold;       /* empty runs that were purged */
+    struct list cold;       /* spans of empty runs that have no pages */
+    struct list small;      /* empty small blocks */
+    uint32_t runs;          /* that belong to the pool, in use or empty */
+    uint32_t purged_runs;   /* of the cold ones, those that have been used */
     struct pool *successor; /* takes over the runs; see pool_merge_into */
 
-    struct list non_full; /* buckets that no thread owns; under pool_lock */
+    /* Whether the program writes much of its ranges, as range.c last found. */
+    _Atomic bool is_dense;
+    _Atomic uint8_t density_checks;
 
     _Atomic(struct pool *) next; /* of the same site */
 };
 
-/* Returns NULL if there is no memory. */
-struct pool *pool_create(uint32_t site, unsigned size_class, size_t slot_size);
+/* What a pool must be able to hold. The size of a small object is a multiple of its alignment. */
+struct shape {
+    size_t size, alignment;
+};
 
-/* The slot size for a new pool that must hold `size`, where `outgrown` was the one before. */
-size_t pool_slot_size(size_t size, const struct pool *outgrown);
+/* `outgrown` is the site's pool of that class so far, or NULL. Returns NULL if there is no memory.
+ */
+struct pool *pool_create(uint32_t site, enum policy policy, struct shape shape,
+                         const struct pool *outgrown);
 
 size_t pools_created(void);
 
@@ -39,8 +55,24 @@ size_t pools_created(void);
 struct lock *pool_lock(const struct pool *pool);
 void pool_locks(lock_action *action);
 
-static inline bool pool_fits(const struct pool *pool, size_t size, size_t alignment)
+static inline bool pool_has_buckets(const struct pool *pool)
 {
-    return size <= pool->slot_size &&
-           (!pool->bucket_blocks || is_aligned(pool->slot_size, alignment));
+    return pool->size_class < SMALL_CLASSES;
+}
+
+static inline size_t pool_alignment(const struct pool *pool)
+{
+    return (size_t)1 << pool->alignment_bits;
+}
+
+static inline bool pool_fits(const struct pool *pool, struct shape shape)
+{
+    return shape.size <= pool->slot_size && shape.alignment <= pool_alignment(pool);
+}
+
+/* The blocks of a range for such an object. */
+static inline size_t range_blocks_for(struct shape shape)
+{
+    size_t stagger = shape.alignment <= CACHE_LINE ? RANGE_STAGGER : 0;
+    return align_up(shape.size + stagger, BLOCK_SIZE) / BLOCK_SIZE;
 }

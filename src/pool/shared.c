@@ -1,7 +1,7 @@
 #include "pool/shared.h"
 
 #include "pool/bucket.h"
-#include "pool/hot_queue.h"
+#include "pool/runs.h"
 
 /* Files a bucket that the pool has claimed and that is on no list, and unlocks the pool. */
 static void file_and_unlock(struct pool *pool, struct descriptor *bucket)
@@ -12,8 +12,7 @@ static void file_and_unlock(struct pool *pool, struct descriptor *bucket)
         int32_t used = LOAD(bucket->used);
         if (used == 0) {
             bucket_reset(bucket);
-            lock_release(lock);
-            hot_queue_put(bucket);
+            pool_return_run(pool, bucket);
             return;
         }
         if (used >= bucket->slots) {
@@ -27,55 +26,53 @@ static void file_and_unlock(struct pool *pool, struct descriptor *bucket)
     lock_release(lock);
 }
 
-/* Claims a listed bucket. It has room, since frees only add to that. The pool is locked. */
-static struct descriptor *claim_non_full(struct pool *pool, uint32_t owner)
+/* Claims a bucket with room. A listed one has some, since frees only add to that. The pool is
+ * locked. */
+static struct descriptor *claim(struct pool *pool, uint32_t owner, bool may_be_small)
 {
-    struct descriptor *bucket = descriptor_first(&pool->non_full);
+    struct descriptor *bucket = descriptor_pop(&pool->non_full);
     if (bucket) {
-        list_remove(&pool->non_full, &bucket->link);
         STORE(bucket->watch, WATCH_NEVER);
         bucket_claim(bucket, owner);
         bucket_merge(bucket);
+        return bucket;
     }
-    return bucket;
-}
-
-static struct descriptor *take_empty(struct pool *pool)
-{
-    struct descriptor *bucket = hot_queue_take(pool, pool->slot_size, BLOCK_SIZE);
-    if (bucket && descriptor_kind(bucket) == KIND_NONE) {
+    bucket = pool_take_run(pool, pool->slot_size,
+                           may_be_small && pool->slot_size <= SMALL_BLOCK_SLOT_MAX);
+    if (!bucket)
+        return NULL;
+    if (descriptor_kind(bucket) == KIND_NONE) {
         bucket_format(bucket, pool->slot_size);
         PUBLISH(bucket->kind, KIND_BUCKET);
     }
+    STORE(bucket->watch, WATCH_NEVER);
+    PUBLISH(bucket->state, owner);
     return bucket;
 }
 
-void *pool_allocate(struct pool *pool)
+void *pool_allocate(struct pool *pool, bool *is_fresh)
 {
     lock_acquire(pool_lock(pool));
-    struct descriptor *bucket = claim_non_full(pool, OWNER_POOL);
+    struct descriptor *bucket = claim(pool, OWNER_POOL, pool->runs == 0 || pool->small.first);
     if (!bucket) {
         lock_release(pool_lock(pool));
-        bucket = take_empty(pool);
-        if (!bucket)
-            return NULL;
-        lock_acquire(pool_lock(pool));
-        STORE(bucket->state, OWNER_POOL);
+        return NULL;
     }
+    *is_fresh = bucket_is_fresh(bucket);
     void *object = bucket_take(bucket);
     file_and_unlock(pool, bucket);
+    if (*is_fresh)
+        pools_make_way(0);
     return object;
 }
 
-struct descriptor *pool_lend(struct pool *pool, uint32_t owner)
+struct descriptor *pool_lend(struct pool *pool, uint32_t owner, bool may_be_small)
 {
     lock_acquire(pool_lock(pool));
-    struct descriptor *bucket = claim_non_full(pool, owner);
+    struct descriptor *bucket = claim(pool, owner, may_be_small);
     lock_release(pool_lock(pool));
-    if (!bucket && (bucket = take_empty(pool))) {
-        STORE(bucket->watch, WATCH_NEVER);
-        PUBLISH(bucket->state, owner);
-    }
+    if (bucket && bucket_is_fresh(bucket))
+        pools_make_way(0);
     return bucket;
 }
 

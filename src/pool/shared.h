@@ -4,11 +4,12 @@
 
 #include "pool/pool.h"
 
-/* Allocates one slot under the pool's lock; NULL if there is no memory. */
-void *pool_allocate(struct pool *pool);
+/* Allocates one slot under the pool's lock; NULL if there is no memory. Says whether that
+ * opened a fresh bucket. */
+void *pool_allocate(struct pool *pool, bool *is_fresh);
 
 /* Gives `owner` a bucket with room; NULL if there is no memory. */
-struct descriptor *pool_lend(struct pool *pool, uint32_t owner);
+struct descriptor *pool_lend(struct pool *pool, uint32_t owner, bool may_be_small);
 
 /* Takes a bucket from its holder, who has it on no list. */
 void pool_take_back(struct descriptor *bucket);

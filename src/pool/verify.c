@@ -6,7 +6,7 @@
 
 struct walk {
     struct flaw flaw;
-    size_t blocks, hot_runs, hot_bytes;
+    size_t blocks, queued_runs, hot_bytes;
     bool after_dead;
 };
 
@@ -25,12 +25,13 @@ static const char *verify_empty_run(const struct descriptor *run, struct walk *w
 {
     const struct pool *pool = run->pool;
     VERIFY(pool && !pool->retired && !pool->successor, "an empty run belongs to a pool in use");
-    if (LOAD(run->dirty) == 0) {
-        VERIFY(list_holds(&pool->cold, &run->link), "a purged run is on its pool's cold list");
+    if (descriptor_is_small(run)) {
+        VERIFY(list_holds(&pool->small, &run->link), "a pool lists its empty small blocks");
         return NULL;
     }
-    VERIFY(list_holds(&pool->hot, &run->link), "an unpurged run is on its pool's hot list");
-    walk->hot_runs++;
+    VERIFY(LOAD(run->dirty) > 0, "a purged run joins a cold span");
+    VERIFY(run->hot.is_empty && run->hot.is_queued && list_holds(&pool->hot, &run->link),
+           "an unpurged run is queued, and on its pool's hot list");
     walk->hot_bytes += LOAD(run->dirty);
     return NULL;
 }
@@ -91,7 +92,8 @@ static const char *verify_bucket(const struct descriptor *bucket, struct walk *w
 {
     const struct pool *pool = bucket->pool;
     VERIFY(pool && pool->runs > 0, "a bucket has a pool");
-    VERIFY(bucket->slot_size == pool->slot_size && bucket->blocks == pool->bucket_blocks,
+    VERIFY(bucket->slot_size == pool->slot_size &&
+               (descriptor_is_small(bucket) || bucket->blocks == pool->run_blocks),
            "a bucket has its pool's geometry");
     VERIFY(LOAD(bucket->site) == pool->site, "a bucket has its pool's site");
     const char *invariant = verify_slots(bucket);
@@ -134,31 +136,41 @@ static const char *verify_once_bucket(const struct descriptor *bucket)
 static const char *verify_range(const struct descriptor *range, struct walk *walk)
 {
     VERIFY(range->reciprocal == 0, "the fast free refuses a range");
-    VERIFY(!range->pool || range->pool->slot_size == descriptor_size(range),
-           "a range has its pool's size");
+    VERIFY(!range->pool || range->pool->run_blocks == range->blocks, "a range has its pool's size");
     if (LOAD(range->used) == 0)
         return verify_empty_run(range, walk);
     VERIFY(LOAD(range->used) == 1, "a range holds one object");
-    VERIFY(LOAD(range->range.extent) <= LOAD(range->dirty), "an object's pages count as dirty");
+    VERIFY(range->start + LOAD(range->range.extent) <= descriptor_start(range) + LOAD(range->dirty),
+           "an object's pages count as dirty");
     VERIFY(LOAD(range->site) != 0, "a live range has a site");
     return NULL;
 }
 
-static const char *verify_dead_span(const struct descriptor *head, const struct walk *walk)
+static const char *verify_span(const struct descriptor *head, const struct walk *walk)
 {
     const struct descriptor *last = head + head->blocks - 1;
-    VERIFY(!walk->after_dead, "dead neighbours are merged");
-    VERIFY(descriptor_kind(last) == KIND_DEAD && last->blocks == head->blocks,
-           "a dead span is marked at both ends");
+    VERIFY(descriptor_kind(last) == descriptor_kind(head) && last->blocks == head->blocks,
+           "a span is marked at both ends");
+    if (descriptor_kind(head) == KIND_DEAD) {
+        VERIFY(!walk->after_dead, "dead neighbours are merged");
+        return NULL;
+    }
+    const struct pool *pool = head->pool;
+    VERIFY(last->pool == pool && !pool->retired && !pool->successor &&
+               list_holds(&pool->cold, &head->link),
+           "a cold span is on the cold list of a pool in use");
+    VERIFY(head->blocks % pool->run_blocks == 0, "a cold span is made of whole runs");
     return NULL;
 }
 
 static const char *verify_run(const struct descriptor *head, struct walk *walk)
 {
-    VERIFY(head->blocks > 0 && LOAD(head->back) == 0, "runs follow one another");
+    VERIFY(descriptor_is_small(head) == (head < space.descriptors) && LOAD(head->back) == 0,
+           "runs follow one another");
     enum kind kind = descriptor_kind(head);
-    if (kind == KIND_DEAD)
-        return verify_dead_span(head, walk);
+    if (kind == KIND_DEAD || kind == KIND_COLD)
+        return verify_span(head, walk);
+    walk->queued_runs += (kind == KIND_BUCKET || kind == KIND_RANGE) && head->hot.is_queued;
     if (kind == KIND_GAP)
         return NULL;
 
@@ -191,12 +203,11 @@ static const char *verify_totals(const struct walk *walk)
     const struct list *queue = hot_queue_runs();
     size_t queued = 0;
     for (const struct link *link = queue->first; link; link = list_next(queue, link)) {
-        const struct descriptor *run = CONTAINER_OF(link, struct descriptor, hot_link);
-        VERIFY(++queued <= walk->hot_runs && link->next->previous == link && LOAD(run->used) == 0 &&
-                   LOAD(run->dirty) > 0,
-               "the hot queue holds only hot runs");
+        const struct descriptor *run = CONTAINER_OF(link, struct descriptor, hot.link);
+        VERIFY(++queued <= walk->queued_runs && link->next->previous == link && run->hot.is_queued,
+               "the hot queue holds only runs that say so");
     }
-    VERIFY(queued == walk->hot_runs, "every hot run is queued");
+    VERIFY(queued == walk->queued_runs, "every run that says so is queued");
     VERIFY(hot_queue_bytes() == walk->hot_bytes, "the hot queue counts its bytes");
     return NULL;
 }

@@ -1,104 +1,189 @@
 #include "site/call.h"
 
-#include "os/module.h"
+#include "os/symbol.h"
 #include "pool/object.h"
 #include "site/table.h"
+#include "space/meta.h"
 #include "space/registry.h"
 
 #include <string.h>
 
 #define RULE_KNOWN ((uint64_t)1 << 63) /* in the padding of a struct frame_rule */
 
-/* The table leads from a return address to its call, and from a module's record to its newest. */
-enum { BY_ADDRESS = 1, BY_MODULE };
+/* The table leads from a return address to its call, from the loader's record of a module to the
+ * plugin, and from a hash of an identity to the plugin that was last unloaded with it. */
+enum { BY_ADDRESS = 1, BY_RECORD, BY_IDENTITY };
 
 _Static_assert(sizeof(struct frame_rule) == sizeof(uint64_t), "a rule is read and written at once");
 
+/* A module that can be unloaded. */
+struct plugin {
+    struct call *calls;
+    uintptr_t base;
+    struct bytes identity; /* a copy; see symbol_identity */
+    uint32_t next_unloaded;
+};
+
 struct lock sites_lock;
 
-static struct table table = TABLE_EMPTY; /* to a call's number, plus one */
-static struct registry calls;
+static struct table table = TABLE_EMPTY; /* to a record's number, plus one */
+static struct registry calls, plugins;
 
-static struct call *call_lookup(uintptr_t key, uint32_t kind)
+static uint32_t look_up(uintptr_t key, uint32_t kind)
 {
-    size_t value = table_lookup(table_view(&table), key, kind);
-    return value ? registry_at(&calls, (uint32_t)value - 1, sizeof(struct call)) : NULL;
+    return table_lookup(table_view(&table), key, kind);
 }
 
-/* The object that holds the record of the module at `address`, or zero if there is no module. A
- * malloc in front of ours may have put a header before the record. */
-static uintptr_t module_record_at(uintptr_t address)
+static struct call *call_lookup(uintptr_t address)
 {
-    struct module module;
-    if (!module_find(address, &module))
-        return 0;
+    uint32_t value = look_up(address, BY_ADDRESS);
+    return value ? registry_at(&calls, value - 1, sizeof(struct call)) : NULL;
+}
+
+static struct plugin *plugin_named(uint32_t value)
+{
+    return value ? registry_at(&plugins, value - 1, sizeof(struct plugin)) : NULL;
+}
+
+/* Identities are compared whole, so a part of a long one will do. */
+static uintptr_t identity_hash(struct bytes identity)
+{
+    uintptr_t hash = identity.size;
+    for (size_t i = 0; i < identity.size; i += identity.size / KIB + 1)
+        hash = (hash + identity.start[i]) * 0x9e3779b97f4a7c15 + (hash >> 32);
+    return hash;
+}
+
+/* The object that holds the loader's record of a module, or zero if that is not ours to see freed.
+ * A malloc in front of ours may have put a header before the record. */
+static uintptr_t module_record(const struct module *module)
+{
     struct object object;
-    bool is_ours = object_find(module.map, &object) == OBJECT_LIVE ||
-                   object_find_custom(module.map, &object) == OBJECT_LIVE;
-    return is_ours ? (uintptr_t)object.start : (uintptr_t)module.map;
+    bool is_ours = object_find(module->map, &object) == OBJECT_LIVE ||
+                   object_find_custom(module->map, &object) == OBJECT_LIVE;
+    return is_ours ? (uintptr_t)object.start : 0;
 }
 
-static struct call *call_add(uintptr_t address, uintptr_t record)
+/* The value of the unloaded plugin with this identity, which stops counting as that; or zero. */
+static uint32_t plugin_take_unloaded(struct bytes identity)
+{
+    uintptr_t hash = identity_hash(identity);
+    uint32_t value = look_up(hash, BY_IDENTITY);
+    const struct plugin *plugin = plugin_named(value);
+    if (!plugin || plugin->identity.size != identity.size ||
+        memcmp(plugin->identity.start, identity.start, identity.size) != 0)
+        return 0;
+    table_set(&table, hash, BY_IDENTITY, plugin->next_unloaded);
+    return value;
+}
+
+static uint32_t plugin_add(struct bytes identity)
+{
+    struct plugin *plugin = registry_add(&plugins, sizeof *plugin);
+    void *copy = plugin && identity.size ? meta_allocate(identity.size) : NULL;
+    if (copy)
+        plugin->identity =
+            (struct bytes){memcpy(copy, identity.start, identity.size), identity.size};
+    return plugin ? LOAD(plugins.count) : 0;
+}
+
+/* Finds, restores or adds the plugin of a loaded module; NULL if there is no memory. */
+static struct plugin *plugin_of(const struct module *module, uintptr_t record)
+{
+    uint32_t value = look_up(record, BY_RECORD);
+    if (value)
+        return plugin_named(value);
+    struct bytes identity = symbol_identity(module);
+    if (!(value = plugin_take_unloaded(identity)) && !(value = plugin_add(identity)))
+        return NULL;
+    if (!table_set(&table, record, BY_RECORD, value))
+        return NULL;
+    struct plugin *plugin = plugin_named(value);
+    for (struct call *call = plugin->calls; call; call = call->next) {
+        STORE(call->address, LOAD(call->address) - plugin->base + module->map->l_addr);
+        STORE(call->unloaded, false);
+        table_set(&table, LOAD(call->address), BY_ADDRESS, call->number + 1);
+    }
+    plugin->base = module->map->l_addr;
+    return plugin;
+}
+
+static struct call *call_add(uintptr_t address, struct plugin *plugin)
 {
     struct call *call = registry_add(&calls, sizeof *call);
     if (!call)
         return NULL;
-    call->address = address;
-    if (record) {
-        call->next = call_lookup(record, BY_MODULE);
-        if (!table_set(&table, record, BY_MODULE, LOAD(calls.count)))
-            return NULL;
+    call->number = LOAD(calls.count) - 1;
+    STORE(call->address, address);
+    if (plugin) {
+        call->next = plugin->calls;
+        plugin->calls = call;
     }
-    return table_set(&table, address, BY_ADDRESS, LOAD(calls.count)) ? call : NULL;
+    return table_set(&table, address, BY_ADDRESS, call->number + 1) ? call : NULL;
 }
 
-struct call *call_at(uintptr_t address)
+static NOINLINE struct call *call_find_or_add(uintptr_t address)
 {
-    struct call *call = call_lookup(address, BY_ADDRESS);
-    if (call)
-        return call;
-    uintptr_t record = module_record_at(address);
+    struct module module;
+    uintptr_t record = module_find(address, &module) ? module_record(&module) : 0;
     lock_acquire(&sites_lock);
-    call = call_lookup(address, BY_ADDRESS);
-    if (!call)
-        call = call_add(address, record);
+    struct plugin *plugin = record ? plugin_of(&module, record) : NULL;
+    struct call *call = call_lookup(address);
+    if (!call && (plugin || !record))
+        call = call_add(address, plugin);
     lock_release(&sites_lock);
     return call;
 }
 
+struct call *call_at(uintptr_t address)
+{
+    struct call *call = call_lookup(address);
+    return LIKELY(call) ? call : call_find_or_add(address);
+}
+
 bool call_frame_rule(struct call *call, struct frame_rule *rule)
 {
-    uint64_t packed = LOAD(call->rule);
+    uint64_t packed = ACQUIRE(call->frame_rule);
     memcpy(rule, &packed, sizeof *rule);
-    if (packed & RULE_KNOWN)
+    if (LIKELY(packed & RULE_KNOWN))
         return true;
     uintptr_t function;
-    if (!frame_rule_read(call->address, rule, &function))
+    if (!frame_rule_read(LOAD(call->address), rule, &function))
         return false;
     memcpy(&packed, rule, sizeof packed);
-    STORE(call->rule, packed | RULE_KNOWN);
+    STORE(call->function_offset, function ? (uint32_t)(LOAD(call->address) - function) : 0);
+    PUBLISH(call->frame_rule, packed | RULE_KNOWN);
     return true;
 }
 
 bool calls_know_module(const void *pointer)
 {
     struct table_view view = table_view(&table);
-    bool found = table_lookup(view, (uintptr_t)pointer, BY_MODULE);
+    bool found = table_lookup(view, (uintptr_t)pointer, BY_RECORD);
     if (found || table_view_is_current(&table, view))
         return found;
     lock_acquire(&sites_lock); /* the table grew meanwhile, so the miss proves nothing */
-    found = call_lookup((uintptr_t)pointer, BY_MODULE);
+    found = look_up((uintptr_t)pointer, BY_RECORD);
     lock_release(&sites_lock);
     return found;
 }
 
 struct call *calls_unload(const void *record)
 {
-    struct call *first = call_lookup((uintptr_t)record, BY_MODULE);
-    for (struct call *call = first; call; call = call->next) {
+    uint32_t value = look_up((uintptr_t)record, BY_RECORD);
+    struct plugin *plugin = plugin_named(value);
+    if (!plugin)
+        return NULL;
+    for (struct call *call = plugin->calls; call; call = call->next) {
         STORE(call->unloaded, true);
-        table_set(&table, call->address, BY_ADDRESS, 0);
+        call->was_unloaded = true;
+        table_set(&table, LOAD(call->address), BY_ADDRESS, 0);
     }
-    table_set(&table, (uintptr_t)record, BY_MODULE, 0);
-    return first;
+    table_set(&table, (uintptr_t)record, BY_RECORD, 0);
+    if (plugin->identity.size) {
+        uintptr_t hash = identity_hash(plugin->identity);
+        plugin->next_unloaded = look_up(hash, BY_IDENTITY);
+        table_set(&table, hash, BY_IDENTITY, value);
+    }
+    return plugin->calls;
 }

@@ -16,6 +16,8 @@ struct cursor {
     /* A frame on the way here may have led to a neighbouring stack. What lies there can be read
      * now, but must not be written, nor read again without a check. */
     bool is_doubtful;
+
+    bool has_skipped; /* frames that are no part of the site's path */
 };
 
 /* The caller of the function whose frame this is. */
@@ -25,7 +27,8 @@ ALWAYS_INLINE struct cursor cursor_above(const struct frame *frame)
     return (struct cursor){
         .address = probe_see_through(frame->return_address),
         .at = at,
-        .stack = {align_down((uintptr_t)frame, SMALL_PAGE), align_up(at.sp, SMALL_PAGE)},
+        .stack = {.start = align_down((uintptr_t)frame, SMALL_PAGE),
+                  .end = align_up(at.sp, SMALL_PAGE)},
     };
 }
 

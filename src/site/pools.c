@@ -1,6 +1,6 @@
 #include "site/pools.h"
 
-#include "pool/hot_queue.h"
+#include "pool/runs.h"
 #include "space/meta.h"
 
 struct provisional {
@@ -39,7 +39,8 @@ static void inherit_provisional(struct site *site, struct pool *successor)
             struct provisional *entry = *link;
             struct site *full = site_numbered(entry->pool->site);
             if (entry->pool->size_class != successor->size_class ||
-                entry->pool->slot_size != successor->slot_size || full == site ||
+                entry->pool->slot_size != successor->slot_size ||
+                entry->pool->alignment_bits != successor->alignment_bits || full == site ||
                 !site_lies_beyond(full, site)) {
                 link = &entry->next;
                 continue;
@@ -62,20 +63,18 @@ static void note_provisional(struct site *open, struct pool *pool)
 }
 
 /* `open` is NULL unless the pool is provisional. */
-static NOINLINE struct pool *add_pool(struct site *site, struct site *open, unsigned size_class,
-                                      size_t size, size_t alignment)
+static NOINLINE struct pool *add_pool(struct site *site, struct site *open, struct shape shape)
 {
     lock_acquire(&sites_lock);
-    struct pool *pool = pool_in_class(site, size_class);
-    if (!pool || !pool_fits(pool, size, alignment)) {
-        const struct pool *outgrown = pool;
-        pool = pool_create(site->number, size_class, pool_slot_size(size, outgrown));
+    struct pool *pool = pool_in_class(site, size_class(shape.size));
+    if (!pool || !pool_fits(pool, shape)) {
+        pool = pool_create(site->number, site->policy, shape, pool);
         if (pool) {
             STORE(pool->next, LOAD(site->pools));
             PUBLISH(site->pools, pool);
             if (open)
                 note_provisional(open, pool);
-            else if (!pool->bucket_blocks)
+            else if (!pool_has_buckets(pool))
                 inherit_provisional(site, pool);
         }
     }
@@ -83,16 +82,13 @@ static NOINLINE struct pool *add_pool(struct site *site, struct site *open, unsi
     return pool;
 }
 
-struct pool *site_pool(struct site *site, unsigned size_class, size_t size, size_t alignment)
+struct pool *site_pool(struct site *site, struct shape shape)
 {
-    struct pool *pool = pool_in_class(site, size_class);
-    if (pool && pool_fits(pool, size, alignment))
-        return pool;
-    return add_pool(site, NULL, size_class, size, alignment);
+    struct pool *pool = pool_in_class(site, size_class(shape.size));
+    return pool && pool_fits(pool, shape) ? pool : add_pool(site, NULL, shape);
 }
 
-struct pool *site_provisional_pool(struct site *open, struct site *full, unsigned size_class,
-                                   size_t size)
+struct pool *site_provisional_pool(struct site *open, struct site *full, struct shape shape)
 {
-    return add_pool(full, open, size_class, size, MIN_ALIGNMENT);
+    return add_pool(full, open, shape);
 }

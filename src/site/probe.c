@@ -1,5 +1,6 @@
 #include "site/probe.h"
 
+#include "base/bits.h"
 #include "os/options.h"
 
 #define PASSES_MAX 64
@@ -28,14 +29,16 @@ struct probe_record *probe_plant(uintptr_t *slot)
     return &probe_records[index];
 }
 
-uintptr_t probe_read_slot(uintptr_t *slot)
+void probe_pass(uintptr_t *slot)
 {
     struct probe_record *probe = probe_at(*slot);
-    if (!probe)
-        return *slot;
     if (TALLY(probe->passes, 1) >= PASSES_MAX)
         *slot = probe->resume;
-    return probe->resume;
+}
+
+size_t probes_planted(void)
+{
+    return min_size(LOAD(planted), PROBE_COUNT);
 }
 
 bool probe_saw(const struct probe_record *probe, uintptr_t start, size_t size)

@@ -30,9 +30,12 @@ bool probe_is_allowed(void);
  * NULL once the stubs have run out. */
 struct probe_record *probe_plant(uintptr_t *slot);
 
-/* Reads a return slot on this thread's live stack. A stub hides the caller from the fast path, so
- * one that keeps being in the way is taken out again. */
-uintptr_t probe_read_slot(uintptr_t *slot);
+/* Notes that a walk has come by a stub, in a return slot on this thread's live stack. A stub hides
+ * the caller from the fast path, so one that keeps being in the way is taken out again. */
+void probe_pass(uintptr_t *slot);
+
+/* How many stubs have been used. */
+size_t probes_planted(void);
 
 /* Whether a probe that has returned saw a pointer to the object or into it. */
 bool probe_saw(const struct probe_record *probe, uintptr_t start, size_t size);

@@ -1,7 +1,6 @@
 #include "site/site.h"
 
 #include "os/module.h"
-#include "os/options.h"
 #include "site/trial.h"
 
 #include <cling_compiler.h>
@@ -10,10 +9,12 @@
  * this many levels of one path are taken for wrappers on that ground. */
 #define GUESSES_MAX 2
 
+/* The nodes that one call may have on paths that have come back to a function. */
+#define RECURSIONS_MAX 100
+
 struct table site_table = TABLE_EMPTY;
 struct registry site_registry;
 
-static unsigned callers_wanted;
 static _Atomic size_t overflows;
 
 uint32_t sites_count(void)
@@ -26,11 +27,6 @@ size_t sites_overflows(void)
     return LOAD(overflows);
 }
 
-void sites_set_context_depth(unsigned callers)
-{
-    callers_wanted = callers;
-}
-
 bool sites_start(void)
 {
     while (LOAD(site_registry.count) < SITES_BUILT_IN) {
@@ -39,7 +35,6 @@ bool sites_start(void)
         if (!site)
             return false;
         site->number = number;
-        STORE(site->through, site_key_of(number, STEP_SLOW));
         STORE(site->role, number == SITE_OVERFLOW ? ROLE_OPEN
                           : number == SITE_SINGLE ? ROLE_PLAIN
                                                   : ROLE_ROOT);
@@ -47,32 +42,50 @@ bool sites_start(void)
     return true;
 }
 
-/* Sets what a node has from its path. `rule` is the parent's. */
-static void site_inherit(struct site *site, struct site *parent, struct frame_rule rule)
+void sites_set_default_policy(enum policy policy)
 {
-    site->parent = parent;
-    site->in_loader = parent->in_loader ||
-                      (site->call && parent->callers == 0 && LOAD(parent->role) != ROLE_CALLER &&
-                       module_is_loader(site->call->address));
-    site->is_exact = parent->is_exact;
-    if (!rule.kind) { /* the first return address, right above malloc's own frame */
-        site->fp_distance = sizeof(struct frame);
-        return;
-    }
+    for (uint32_t number = 0; number < SITES_BUILT_IN; number++)
+        site_numbered(number)->policy = (uint8_t)policy;
+    if (policy == POLICY_CONTEXT)
+        site_numbered(SITE_SINGLE)->policy = POLICY_SITE;
+}
+
+enum policy sites_default_policy(void)
+{
+    return (enum policy)site_numbered(SITE_STACK)->policy;
+}
+
+static bool wants_caller(const struct site *site)
+{
+    return site->policy == POLICY_CONTEXT && site->callers < options.context_depth &&
+           !site->is_exact;
+}
+
+/* Sets what a node has from its path. */
+static void site_inherit(struct site *site, struct site *parent)
+{
     bool is_caller = LOAD(parent->role) == ROLE_CALLER;
+    site->parent = parent;
+    site->sibling = parent->first_child;
+    parent->first_child = site->number;
+    site->policy = parent->policy;
+    site->is_exact = parent->is_exact;
+    site->in_loader = parent->in_loader || (site->call && parent->callers == 0 && !is_caller &&
+                                            module_is_loader(site->call->address));
+    if (LOAD(parent->role) == ROLE_ROOT)
+        return;
     site->wrappers = parent->wrappers + !is_caller;
     site->callers = parent->callers + is_caller;
     site->guesses = parent->guesses + (!is_caller && LOAD(parent->call->verdict) == VERDICT_PLAIN);
+}
 
-    size_t distance = rule.saved_fp;
-    if (!distance && rule.kind == FRAME_STACK_POINTER && parent->fp_distance)
-        distance = parent->fp_distance + (size_t)rule.offset;
-    site->fp_distance = distance <= UINT16_MAX ? (uint16_t)distance : 0;
+static struct site *site_link(struct site *site, uintptr_t address)
+{
+    return table_set(&site_table, address, site->parent->number, site->number) ? site : NULL;
 }
 
 /* Adds a node, with the lock held. One without a call is a root. */
-static struct site *site_add(struct site *parent, struct frame_rule rule, uintptr_t address,
-                             struct call *call)
+static struct site *site_add(struct site *parent, uintptr_t address, struct call *call)
 {
     uint32_t number = LOAD(site_registry.count);
     struct site *site = registry_add(&site_registry, sizeof *site);
@@ -80,25 +93,30 @@ static struct site *site_add(struct site *parent, struct frame_rule rule, uintpt
         return NULL;
     site->number = number;
     site->call = call;
-    site_inherit(site, parent, rule);
+    site_inherit(site, parent);
     if (parent->number == SITE_CONTEXT)
         site->is_exact = address & CLING_CONTEXT_DIRECT;
     if (call) {
-        site->next = call->sites;
-        call->sites = site;
+        site->next = call->newest_site;
+        call->newest_site = number;
+        if (parent->is_recursive && LOAD(call->recursions) < RECURSIONS_MAX)
+            STORE(call->recursions, LOAD(call->recursions) + 1);
     }
-    if (!call || parent->number == SITE_NAMED) {
-        STORE(site->through, site_key_of(number, STEP_SLOW));
-        STORE(site->role, call && !callers_wanted ? ROLE_PLAIN : ROLE_ROOT);
-    }
-    uint32_t key = LOAD(site->role) == ROLE_ROOT ? LOAD(site->through) : site_key_of(number, 0);
-    return table_set(&site_table, address, LOAD(parent->through), key) ? site : NULL;
+    if (!call || parent->number == SITE_NAMED)
+        STORE(site->role, call && !wants_caller(site) ? ROLE_PLAIN : ROLE_ROOT);
+    return site_link(site, address);
 }
 
-static struct site *site_find(const struct site *parent, uintptr_t address)
+/* The node that a call had before its module was unloaded, or NULL. The lock is held. */
+static struct site *site_restore(const struct site *parent, const struct call *call)
 {
-    uint32_t key = table_lookup(table_view(&site_table), address, ACQUIRE(parent->through));
-    return key ? site_numbered(key >> STEP_WIDTH) : NULL;
+    for (uint32_t number = call->newest_site; call->was_unloaded && number;) {
+        struct site *site = site_numbered(number);
+        if (site->parent == parent)
+            return site_link(site, call->address);
+        number = site->next;
+    }
+    return NULL;
 }
 
 static bool may_add(void)
@@ -106,15 +124,16 @@ static bool may_add(void)
     return LOAD(site_registry.count) - SITES_BUILT_IN < options.site_limit;
 }
 
-static NOINLINE struct site *site_find_or_add(struct site *parent, struct frame_rule rule,
-                                              uintptr_t address)
+static NOINLINE struct site *site_find_or_add(struct site *parent, uintptr_t address)
 {
     bool is_address = parent->number != SITE_TOKEN && parent->number != SITE_CONTEXT;
     struct call *call = is_address && may_add() ? call_at(address) : NULL;
     lock_acquire(&sites_lock);
     struct site *site = site_find(parent, address);
+    if (!site && call)
+        site = site_restore(parent, call);
     if (!site && may_add() && (call || !is_address))
-        site = site_add(parent, rule, address, call);
+        site = site_add(parent, address, call);
     lock_release(&sites_lock);
     if (site)
         return site;
@@ -122,47 +141,56 @@ static NOINLINE struct site *site_find_or_add(struct site *parent, struct frame_
     return site_numbered(SITE_OVERFLOW);
 }
 
-static struct site *site_child(struct site *parent, struct frame_rule rule, uintptr_t address)
+ALWAYS_INLINE struct site *site_child(struct site *parent, uintptr_t address)
 {
     struct site *site = site_find(parent, address);
-    return site ? site : site_find_or_add(parent, rule, address);
+    return LIKELY(site) ? site : site_find_or_add(parent, address);
 }
 
 struct site *site_for_value(uint32_t parent, uintptr_t value)
 {
     if (!options.pools)
         return site_numbered(parent == SITE_NAMED ? SITE_SINGLE : SITE_STACK);
-    return site_child(site_numbered(parent), (struct frame_rule){0}, value);
+    return site_child(site_numbered(parent), value);
 }
 
-static uint32_t step_for(const struct site *site, struct frame_rule rule)
+/* Whether the function of a call, whose frame rule is known, is on the path up to `site`. */
+static bool path_has_function(const struct site *site, const struct call *call)
 {
-    const size_t word = sizeof(uintptr_t);
-    size_t offset = (size_t)rule.offset;
-    if (rule.kind == FRAME_STACK_POINTER && offset % word == 0 && offset / word < STEP_FP)
-        return (uint32_t)(offset / word);
-    if (rule.kind == FRAME_FRAME_POINTER && offset == sizeof(struct frame) && site->fp_distance &&
-        site->fp_distance % word == 0 && site->fp_distance / word < STEP_SLOW - STEP_FP)
-        return STEP_FP + (uint32_t)(site->fp_distance / word);
-    return STEP_SLOW;
+    for (; LOAD(site->role) != ROLE_ROOT; site = site->parent)
+        if (call_function(site->call) == call_function(call))
+            return true;
+    return false;
 }
 
-/* The role that a node should have now, if it has a rule. */
+/* Every mix of the calls through which a recursive function hands an object up would be a site. So
+ * a call that has ended many such mixes is left out of them from then on. */
+static bool call_is_left_out(const struct site *parent, struct call *call, struct frame_rule *rule)
+{
+    return LOAD(parent->role) == ROLE_WRAPPER && parent->is_recursive && LOAD(call->recursions) == RECURSIONS_MAX &&
+           ACQUIRE(call->verdict) == VERDICT_WRAPPER && call_frame_rule(call, rule) &&
+           path_has_function(parent, call);
+}
+
+/* The role that a node should have now, if it has a frame rule. */
 static enum role role_wanted(struct site *site)
 {
     enum role end = ROLE_PLAIN;
+    if (!options.pools)
+        return end;
     if (site->callers == 0 && options.unwind_depth > 0) {
         enum verdict verdict = trial_verdict(site->call);
         if (verdict == VERDICT_OPEN)
             return ROLE_OPEN;
         bool guessed = LOAD(site->has_many_sizes) && site->guesses < GUESSES_MAX;
         if (verdict == VERDICT_WRAPPER || guessed) {
-            if (site->wrappers < options.unwind_depth)
+            if (site->wrappers < options.unwind_depth &&
+                !call_is_left_out(site->parent, site->call, &(struct frame_rule){0}))
                 return ROLE_WRAPPER;
             end = ROLE_AT_BOUND;
         }
     }
-    return site->callers < callers_wanted && !site->is_exact ? ROLE_CALLER : end;
+    return wants_caller(site) ? ROLE_CALLER : end;
 }
 
 static bool role_goes_on(enum role role)
@@ -171,7 +199,7 @@ static bool role_goes_on(enum role role)
 }
 
 /* Brings a node's role up to date. A path only ever gets longer. */
-static void site_classify(struct site *site)
+static NOINLINE void site_classify(struct site *site)
 {
     enum role role = role_wanted(site);
     struct frame_rule rule = {0};
@@ -182,56 +210,58 @@ static void site_classify(struct site *site)
 
     lock_acquire(&sites_lock);
     if (role > LOAD(site->role) && !role_goes_on(LOAD(site->role))) {
-        if (role_goes_on(role))
-            PUBLISH(site->through, site_key_of(site->number, step_for(site, rule)));
+        site->frame_rule = rule;
+        site->is_recursive = role == ROLE_WRAPPER && path_has_function(site->parent, site->call);
         PUBLISH(site->role, role);
-        if (role_goes_on(role) && !LOAD(site->call->unloaded))
-            table_set(&site_table, site->call->address, LOAD(site->parent->through),
-                      LOAD(site->through));
+        if (role_goes_on(role))
+            paths_revoke(site);
     }
     lock_release(&sites_lock);
 }
 
-/* Moves the cursor on from a node whose rule is known, and returns the node there. */
-static struct site *site_step(struct site *site, struct cursor *cursor)
+/* A caller that cannot be reached counts as one at address zero, which has no frame rule. */
+ALWAYS_INLINE void step_to_caller(struct cursor *cursor, struct frame_rule rule)
 {
+    if (UNLIKELY(!cursor_step(cursor, rule))) {
+        cursor->address = 0;
+        cursor->is_doubtful = true;
+    } else if (UNLIKELY(cursor->address != *cursor->at.return_slot) && !cursor->is_doubtful) {
+        probe_pass(cursor->at.return_slot);
+    }
+}
+
+static NOINLINE void skip_recursion(const struct site *site, struct cursor *cursor)
+{
+    struct call *call;
     struct frame_rule rule;
-    call_frame_rule(site->call, &rule);
-    if (!cursor_step(cursor, rule))
-        return site_numbered(SITE_OVERFLOW);
-    return site_child(site, rule, cursor->address);
+    for (size_t left = options.unwind_depth;
+         left > 0 && (call = call_at(cursor->address)) && call_is_left_out(site, call, &rule);
+         left--) {
+        step_to_caller(cursor, rule);
+        cursor->has_skipped = true;
+    }
 }
 
 /* Follows a path from a node for as long as the roles say. */
 static struct site *site_follow(struct site *site, struct cursor *cursor)
 {
     for (;;) {
-        if (ACQUIRE(site->role) == ROLE_OPEN && site->call)
+        if (UNLIKELY(ACQUIRE(site->role) == ROLE_OPEN) && site->call)
             site_classify(site);
         if (!role_goes_on(ACQUIRE(site->role)))
             return site;
-        site = site_step(site, cursor);
+        step_to_caller(cursor, site->frame_rule);
+        if (UNLIKELY(site->is_recursive))
+            skip_recursion(site, cursor);
+        site = site_child(site, cursor->address);
     }
-}
-
-/* Under pools=0 every return address leads straight to the one site. */
-static struct site *site_single(uintptr_t address)
-{
-    uint32_t key = site_key_of(SITE_SINGLE, 0);
-    lock_acquire(&sites_lock);
-    if (site_table.count < options.site_limit)
-        table_set(&site_table, address, KEY_OF_STACK, key);
-    lock_release(&sites_lock);
-    return site_numbered(SITE_SINGLE);
 }
 
 struct site *site_resolve(struct site *root, struct cursor *cursor)
 {
     if (LOAD(root->role) != ROLE_ROOT)
         return root;
-    if (!options.pools)
-        return site_single(cursor->address);
-    return site_follow(site_child(root, (struct frame_rule){0}, cursor->address), cursor);
+    return site_follow(site_child(root, cursor->address), cursor);
 }
 
 struct site *site_resolve_fully(struct site *site, struct cursor cursor)
@@ -240,15 +270,15 @@ struct site *site_resolve_fully(struct site *site, struct cursor cursor)
     while (site->call && !site_is_complete(site) && call_frame_rule(site->call, &rule)) {
         if (rule.kind == FRAME_NONE || site->wrappers >= options.unwind_depth) {
             /* No verdict could make this path longer, but for its context. */
-            if (rule.kind != FRAME_NONE && callers_wanted && !site->is_exact)
+            if (rule.kind != FRAME_NONE && wants_caller(site))
                 break;
             uint8_t open = ROLE_OPEN;
             atomic_compare_exchange_strong(
                 &site->role, &open, rule.kind == FRAME_NONE ? ROLE_NO_FRAME_RULE : ROLE_AT_BOUND);
             break;
         }
-        PUBLISH(site->through, site_key_of(site->number, step_for(site, rule)));
-        site = site_follow(site_step(site, &cursor), &cursor);
+        step_to_caller(&cursor, rule);
+        site = site_follow(site_child(site, cursor.address), &cursor);
     }
     return site;
 }
@@ -259,7 +289,7 @@ static bool site_add_class(struct site *site, unsigned size_class)
     if (LOAD(site->has_many_sizes))
         return false;
     for (size_t i = 0; i < COUNT_OF(site->classes); i++) {
-        uint16_t seen = LOAD(site->classes[i]);
+        uint8_t seen = LOAD(site->classes[i]);
         if ((!seen && atomic_compare_exchange_strong(&site->classes[i], &seen, size_class)) ||
             seen == size_class)
             return false;
@@ -272,16 +302,14 @@ static bool site_add_class(struct site *site, unsigned size_class)
  * it gives its place in the trie to a new node. */
 static bool site_replace_by_wrapper(struct site *site)
 {
-    struct site *parent = site->parent;
-    struct frame_rule rule = {0};
-    if (LOAD(parent->role) != ROLE_ROOT && !call_frame_rule(parent->call, &rule))
-        return false;
     lock_acquire(&sites_lock);
-    struct site *wrapper = may_add() && site_find(parent, site->call->address) == site
-                               ? site_add(parent, rule, site->call->address, site->call)
+    struct site *wrapper = may_add() && site_find(site->parent, site->call->address) == site
+                               ? site_add(site->parent, site->call->address, site->call)
                                : NULL;
-    if (wrapper)
+    if (wrapper) {
         STORE(wrapper->has_many_sizes, true);
+        paths_revoke(site);
+    }
     lock_release(&sites_lock);
     return wrapper != NULL;
 }
@@ -293,7 +321,8 @@ bool site_note_class(struct site *site, unsigned size_class)
         while (site->callers)
             site = site->parent;
         site_add_class(site, size_class);
-        return role_wanted(site) == ROLE_WRAPPER && site_replace_by_wrapper(site);
+        return LOAD(site->role) == ROLE_CALLER && role_wanted(site) == ROLE_WRAPPER &&
+               site_replace_by_wrapper(site);
     }
     if (!is_new || !site->call || site->parent->number == SITE_NAMED)
         return false;
@@ -304,8 +333,11 @@ bool site_note_class(struct site *site, unsigned size_class)
 void sites_forget_module(const void *record)
 {
     lock_acquire(&sites_lock);
-    for (const struct call *call = calls_unload(record); call; call = call->next)
-        for (const struct site *site = call->sites; site; site = site->next)
-            table_set(&site_table, call->address, LOAD(site->parent->through), 0);
+    for (const struct call *call = calls_unload(record); call; call = call->next) {
+        for (uint32_t number = call->newest_site; number; number = site_numbered(number)->next) {
+            table_set(&site_table, call->address, site_numbered(number)->parent->number, 0);
+            paths_revoke(site_numbered(number));
+        }
+    }
     lock_release(&sites_lock);
 }

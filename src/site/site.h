@@ -1,25 +1,15 @@
 /* Sites. A site is a path of return addresses: malloc's, and one more for each wrapper above it.
  * Under policy=context the path goes on through some more callers.
  *
- * Paths form a trie, whose edges are the entries of one hash table. An entry's value is the node's
- * key, which also tells the fast path how to reach the next return address. Nodes are never freed,
- * and their numbers never reused. */
+ * Paths form a trie, whose edges are the entries of one hash table. Nodes are never freed, and
+ * their numbers never reused. */
 #pragma once
 
 #include "pool/pool.h"
 #include "site/cursor.h"
+#include "site/path.h"
 #include "site/table.h"
 #include "space/registry.h"
-
-/* A key is a node's number above a step. Where a path ends the step is zero, which leaves room to
- * add a size class. Otherwise, in words:
- *
- *   below STEP_FP   the next frame lies that far up the stack
- *   STEP_FP + n     it is found through the frame pointer saved n words below this one
- *   STEP_SLOW       its rule does not fit here */
-#define STEP_WIDTH 10
-#define STEP_FP 512U
-#define STEP_SLOW 1023U
 
 /* The nodes that exist from the start. */
 enum {
@@ -45,68 +35,60 @@ enum role {
 
 struct site {
     /* Fixed. */
-    struct site *parent; /* nearer to malloc */
-    struct call *call;   /* NULL in a root */
+    _Alignas(CACHE_LINE) struct site *parent; /* nearer to malloc */
+    struct call *call;                        /* NULL in a root */
     uint32_t number;
-    uint16_t fp_distance; /* how far below its sp the function's fp is saved; zero if that varies */
-    uint8_t wrappers;     /* passed on the way here */
-    uint8_t callers;      /* passed beyond the site */
-    uint8_t guesses;      /* wrappers on the way that were taken for one by their many sizes */
-    bool is_exact;        /* the compiler has named the path, so it needs no callers */
-    bool in_loader;       /* the site is in the dynamic loader, or above it */
+    uint8_t policy;   /* of its pools: its parent's, and at first the process's */
+    uint8_t wrappers; /* passed on the way here */
+    uint8_t callers;  /* passed beyond the site */
+    uint8_t guesses;  /* wrappers on the way that were taken for one by their many sizes */
+    bool is_exact;    /* the compiler has named the path, so it needs no callers */
+    bool in_loader;   /* the site is in the dynamic loader, or above it */
+
+    /* Set before the role says that the path goes on. */
+    bool is_recursive; /* a function is on the path twice */
+    struct frame_rule frame_rule;
 
     _Atomic uint8_t role;
-    _Atomic uint16_t classes[2]; /* the first size classes that it was asked for */
     _Atomic bool has_many_sizes;
+    _Atomic uint8_t classes[2];       /* the first size classes that it was asked for */
+    _Atomic uint8_t first_objects;    /* that sampling has seen */
+    _Atomic(struct path_word *) path; /* see path.h */
+    _Atomic(struct pool *) pools;     /* newest first */
     _Atomic uint8_t one_time_units[SMALL_CLASSES]; /* what each class has had before its pool */
-    _Atomic uint8_t first_objects;                 /* that sampling has seen */
-    _Atomic uint32_t through;     /* the key that its children have for a parent, once it has any */
-    _Atomic(struct pool *) pools; /* newest first */
 
     /* Under the sites' lock. */
-    struct site *next;               /* of the same call */
+    uint32_t first_child, sibling;
+    uint32_t next;                   /* of the same call */
     struct provisional *provisional; /* see pools.h */
 };
 
 extern HIDDEN struct table site_table;
 extern HIDDEN struct registry site_registry;
 
-static inline uint32_t site_key_of(uint32_t number, uint32_t step)
-{
-    return number << STEP_WIDTH | step;
-}
-
-#define KEY_OF_STACK site_key_of(SITE_STACK, STEP_SLOW)
-
-/* The key of the path that starts at `frame`, under a root's key. It is zero if the path is new or
- * takes site_resolve to follow, and it may be the key of an open site. */
-ALWAYS_INLINE uint32_t site_lookup(size_t key, const struct frame *frame)
-{
-    struct table_view view = table_view(&site_table);
-    const uintptr_t *slot = &frame->return_address;
-    for (;;) {
-        key = table_lookup(view, *slot, key);
-        size_t step = key & STEP_SLOW;
-        if (LIKELY(step - 1 < STEP_FP - 1))
-            slot += step;
-        else if (LIKELY(step == 0))
-            return (uint32_t)key;
-        else if (step != STEP_SLOW)
-            slot = &((const struct frame *)*(slot + 1 - (step - STEP_FP)))->return_address;
-        else
-            return 0;
-    }
-}
-
 /* Returns false if there is no memory. */
 bool sites_start(void);
 
-/* Makes paths go on for this many callers past each site. Call before any is resolved. */
-void sites_set_context_depth(unsigned callers);
+/* Sets the policy that every site inherits. Call before any is resolved. */
+void sites_set_default_policy(enum policy policy);
+enum policy sites_default_policy(void);
 
 static inline struct site *site_numbered(uint32_t number)
 {
     return registry_at(&site_registry, number, sizeof(struct site));
+}
+
+/* The site in whose pools a node's objects lie. */
+static inline struct site *site_with_pools(struct site *node)
+{
+    return LIKELY(options.pools) ? node : site_numbered(SITE_SINGLE);
+}
+
+/* A node's child, or NULL. */
+ALWAYS_INLINE struct site *site_find(const struct site *parent, uintptr_t address)
+{
+    uint32_t number = table_lookup(table_view(&site_table), address, parent->number);
+    return LIKELY(number) ? site_numbered(number) : NULL;
 }
 
 uint32_t sites_count(void);
@@ -115,7 +97,7 @@ uint32_t sites_count(void);
 size_t sites_overflows(void);
 
 /* The node for `value` under SITE_NAMED, which is a site, or under SITE_TOKEN or SITE_CONTEXT,
- * which is a root. Its key in the table is one that site_lookup accepts. */
+ * which is a root. */
 struct site *site_for_value(uint32_t parent, uintptr_t value);
 
 /* Follows the path from `cursor` under a root, adding nodes, and leaves the cursor at its end. The
@@ -131,8 +113,8 @@ struct site *site_resolve_fully(struct site *site, struct cursor cursor);
  * that is all that shows of one that returns through an argument. Returns whether it just was. */
 bool site_note_class(struct site *site, unsigned size_class);
 
-/* For a module whose record the loader frees. Whatever is loaded at its address will get sites of
- * its own. */
+/* For a module whose record the loader frees. Other code that is loaded at its address will get
+ * sites of its own. */
 void sites_forget_module(const void *record);
 
 /* Whether objects of this site are known to belong together. */

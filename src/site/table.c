@@ -3,7 +3,7 @@
 #include "os/vm.h"
 #include "space/meta.h"
 
-#define FIRST_CAPACITY 512
+#define FIRST_CAPACITY 128
 
 const struct table_entry table_no_entries[1];
 
@@ -19,9 +19,6 @@ static struct table_entry *entry_for(struct table_view view, uintptr_t address, 
         return NULL;
     uint64_t link;
     struct table_entry *entry = table_entry_at(view, table_home(view, address, parent));
-    if (table_entry_is(entry, address, parent, &link) || !link)
-        return entry;
-    entry = table_entry_at(view, table_refuge(view, address, parent));
     while (!table_entry_is(entry, address, parent, &link) && link)
         entry++;
     size_t index = (size_t)(entry - (const struct table_entry *)view.entries);

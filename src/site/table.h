@@ -23,7 +23,7 @@ struct table {
 
 /* A reader with an old mask may go past it: a search runs on to an empty entry, without wrapping,
  * and the last of these spare entries always is one. */
-#define TABLE_SPARE 256
+#define TABLE_SPARE 64
 
 extern HIDDEN const struct table_entry table_no_entries[1];
 
@@ -41,17 +41,10 @@ ALWAYS_INLINE struct table_view table_view(const struct table *table)
     return (struct table_view){mask, ACQUIRE(table->entries)};
 }
 
-/* The offset of a key's first place. Each wrapper on a path waits for this sum, so it is as cheap
- * as can be. */
-ALWAYS_INLINE size_t table_home(struct table_view view, uintptr_t address, size_t parent)
+/* The offset at which the search for a key starts. */
+ALWAYS_INLINE size_t table_home(struct table_view view, uintptr_t address, uint32_t parent)
 {
-    return (address * 8 + parent) & view.mask;
-}
-
-/* If that is taken, a search starts here. Regular addresses, which share homes, scatter. */
-ALWAYS_INLINE size_t table_refuge(struct table_view view, uintptr_t address, size_t parent)
-{
-    return hash_word(address + parent) & view.mask;
+    return (address + ((uintptr_t)parent << 24)) * 0x9e3779b97f4a7c15 >> 36 & view.mask;
 }
 
 ALWAYS_INLINE struct table_entry *table_entry_at(struct table_view view, size_t offset)
@@ -68,15 +61,12 @@ ALWAYS_INLINE bool table_entry_is(const struct table_entry *entry, uintptr_t add
 }
 
 /* The value, or zero. `parent` is not zero. */
-ALWAYS_INLINE size_t table_lookup(struct table_view view, uintptr_t address, size_t parent)
+ALWAYS_INLINE uint32_t table_lookup(struct table_view view, uintptr_t address, uint32_t parent)
 {
     uint64_t link;
-    size_t offset = table_home(view, address, parent);
-    if (!table_entry_is(table_entry_at(view, offset), address, parent, &link)) {
-        const struct table_entry *entry = table_entry_at(view, table_refuge(view, address, parent));
-        while (!table_entry_is(entry, address, parent, &link) && link)
-            entry++;
-    }
+    const struct table_entry *entry = table_entry_at(view, table_home(view, address, parent));
+    while (!table_entry_is(entry, address, parent, &link) && link)
+        entry++;
     return (uint32_t)link;
 }
 

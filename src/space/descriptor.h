@@ -1,7 +1,9 @@
 /* A descriptor: all that the heap knows about one block, kept in the meta-heap.
  *
- * Blocks are carved in runs. A run's first descriptor, its head, describes all of it. A run keeps
- * its kind until it dies, and no descriptor of it is ever a head again. */
+ * Blocks are carved in runs. A run's first descriptor, its head, describes all of it. A purged run
+ * gives its descriptors up, and a pool's comes back with the same head, length and pool. So a
+ * thread that is late in looking at a head finds that run or nothing. A small block is a run by
+ * itself. */
 #pragma once
 
 #include "base/bits.h"
@@ -12,6 +14,8 @@
 #define BLOCK_SHIFT 14
 #define BLOCK_SIZE ((size_t)1 << BLOCK_SHIFT)
 #define BLOCK_PAGES (BLOCK_SIZE / SMALL_PAGE)
+#define SMALL_BLOCK_SHIFT 10
+#define SMALL_BLOCK_SIZE ((size_t)1 << SMALL_BLOCK_SHIFT)
 #define BITMAP_WORDS (BLOCK_SIZE / MIN_ALIGNMENT / WORD_BITS)
 #define BUCKET_BLOCKS_MAX 8
 
@@ -21,47 +25,60 @@ enum kind {
     KIND_ONCE_BUCKET, /* slots that are each used once */
     KIND_RANGE,       /* one large object at a time; of a pool, or else used once */
     KIND_CUSTOM,      /* in no run: see struct custom_kind */
+    KIND_COLD,        /* either end of a span of one pool's runs, which have no pages */
     KIND_DEAD,        /* either end of a span that will never be used again */
     KIND_GAP,         /* addresses that the heap stepped over */
 };
 
 struct descriptor {
-    /* The fast paths touch only these. bucket.h says who may write them. */
+    /* The fast paths touch only these, and the first words of the bitmap share their cache line.
+     * bucket.h says who may write them. */
     _Alignas(CACHE_LINE) _Atomic uint64_t state;
-    uint32_t reciprocal; /* 2^32 / slot_size, rounded up */
-    uint32_t slot_size;
-    _Atomic uint32_t site;
-    _Atomic int32_t used;  /* slots handed out, less the frees that the holder has seen */
-    _Atomic int32_t watch; /* a free that takes `used` down to this must tell the owner's heap */
-    _Atomic uint32_t bump; /* slots from here on have not been handed out since it was empty */
-    _Atomic uint64_t free_slots[BITMAP_WORDS];
-
-    /* Fixed before `kind` is published. */
-    _Atomic uint8_t kind;
+    char *start;                  /* of the first slot, or of a range's object */
+    uint32_t reciprocal;          /* 2^32 / slot_size, rounded up */
+    _Atomic int32_t used;         /* slots handed out, less the frees that the holder has seen */
+    _Atomic uint32_t current_for; /* the heap that allocates from it, or zero; see thread/heap.h */
+    uint16_t slot_size;
+    uint16_t word_offset;  /* in this struct, of the word that slots are taken from */
+    _Atomic int16_t watch; /* a free that takes `used` down to this must tell the owner's heap */
+    _Atomic uint16_t bump; /* slots from here on have not been handed out since it was empty */
+    uint16_t bump_limit;   /* bump mode stops here to look for freed slots */
     uint16_t slots;
+    union {
+        _Atomic uint64_t free_slots[BITMAP_WORDS];
+        struct {
+            _Atomic size_t extent; /* the usable size of the object */
+            uint32_t splits;       /* of the heap's mapping, which range_renew undoes */
+            uint32_t alterations;  /* their count when the object was handed out */
+            bool was_cold;         /* at that time */
+        } range;
+    };
+
+    _Atomic uint8_t kind;    /* published after all that is fixed */
+    _Atomic uint16_t issued; /* a bucket: the highest that `bump` has been since it was purged */
+    _Atomic uint32_t site;
     _Atomic uint32_t back; /* not in a head: the distance to it, if the run is linked */
-    size_t blocks;         /* under the space's lock */
+    uint16_t wakings;      /* from being parked; the owner's */
+    size_t blocks;         /* zero in a small block; under the space's lock */
     union {
         struct pool *pool;
         _Atomic(uint32_t *) slot_sites; /* a one-time bucket that sites share */
         const struct custom_kind *custom;
     };
-    _Atomic(void *) policy_data; /* see space.release_policy_data */
+    _Atomic(void *) policy_data; /* see needs.release_policy_data */
+    _Atomic size_t dirty;        /* bytes from the start of the run that may be resident */
 
-    /* Under the lock of whoever lists the run. */
-    struct link link;     /* in a heap's or a pool's list */
-    struct link hot_link; /* in the hot queue */
-    uint32_t emptied_at;  /* by the hot queue's clock */
-    uint32_t pages_used;  /* what the hot queue counts for it while it is in use */
-
-    _Atomic size_t dirty; /* bytes from the start that may be resident */
+    struct link link; /* in a heap's or a pool's list, under that one's lock */
     union {
-        _Atomic uint32_t issued; /* a bucket: the highest that `bump` has ever been */
         struct {
-            _Atomic size_t extent; /* the usable size of the object */
-            uint32_t moves;        /* of pages to here, which have split the mapping */
-            bool was_cold;         /* when the object was handed out */
-        } range;
+            struct link link;
+            uint32_t emptied_at;
+            uint32_t pages : 28; /* that the hot queue counts for it while it is in use */
+            bool is_queued : 1;
+            bool is_empty : 1;
+            bool is_reused : 1;  /* since it got its place in the queue */
+            bool is_certain : 1; /* that those pages are touched */
+        } hot;                   /* see pool/hot_queue.h */
         struct {
             _Atomic uint16_t page_slots[BLOCK_PAGES]; /* in each block: slots not yet dead */
             _Atomic uint16_t pages; /* pages not yet dead, and one more while slots are given */
@@ -82,13 +99,27 @@ static inline enum kind descriptor_kind(const struct descriptor *descriptor)
     return (enum kind)ACQUIRE(descriptor->kind);
 }
 
+static inline bool descriptor_is_small(const struct descriptor *head)
+{
+    return head->blocks == 0;
+}
+
 static inline size_t descriptor_size(const struct descriptor *head)
 {
-    return head->blocks * BLOCK_SIZE;
+    return descriptor_is_small(head) ? SMALL_BLOCK_SIZE : head->blocks * BLOCK_SIZE;
 }
 
 /* The first descriptor on a list made of `link` fields, or NULL. */
 static inline struct descriptor *descriptor_first(const struct list *list)
 {
     return list->first ? CONTAINER_OF(list->first, struct descriptor, link) : NULL;
+}
+
+/* Takes that descriptor off its list. */
+static inline struct descriptor *descriptor_pop(struct list *list)
+{
+    struct descriptor *first = descriptor_first(list);
+    if (first)
+        list_remove(list, &first->link);
+    return first;
 }

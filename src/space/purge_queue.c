@@ -1,11 +1,12 @@
 #include "space/purge_queue.h"
 
+#include "base/needs.h"
 #include "space/purge.h"
 #include "space/space.h"
 
 #define EXTENTS 512
 
-size_t purge_queue_batch_bytes = 512 * KIB;
+#define BATCH_BYTES_MIN (512 * KIB)
 
 static struct lock lock;
 static struct extent page_extents[EXTENTS], run_extents[EXTENTS];
@@ -25,8 +26,8 @@ static void add(char *start, size_t size, size_t resident)
 {
     purge_batch_add(&pages, start, size);
     waiting_bytes += resident;
-    if (waiting_bytes >= purge_queue_batch_bytes || purge_batch_is_full(&pages) ||
-        purge_batch_is_full(&runs))
+    if (waiting_bytes >= max_size(needs.purge_batch_bytes, BATCH_BYTES_MIN) ||
+        purge_batch_is_full(&pages) || purge_batch_is_full(&runs))
         flush();
 }
 
@@ -39,10 +40,10 @@ void purge_queue_add_pages(char *start, size_t size)
 
 void purge_queue_add_run(struct descriptor *head)
 {
-    if (space.release_policy_data) {
-        void *data = atomic_exchange(&head->policy_data, NULL);
-        if (data)
-            space.release_policy_data(data);
+    descriptor_release_policy_data(head);
+    if (descriptor_is_small(head)) {
+        space_mark_dead(head, 0);
+        return;
     }
     size_t resident = max_size(LOAD(head->dirty), SMALL_PAGE);
     STORE(head->dirty, 0);

@@ -4,9 +4,6 @@
 #include "os/lock.h"
 #include "space/descriptor.h"
 
-/* How much may wait. Set at start-up. */
-extern HIDDEN size_t purge_queue_batch_bytes;
-
 /* Takes dead pages of a run that lives on. */
 void purge_queue_add_pages(char *start, size_t size);
 

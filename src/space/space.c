@@ -1,18 +1,24 @@
 #include "space/space.h"
 
+#include "base/needs.h"
 #include "os/process.h"
-#include "space/dead.h"
+#include "space/span.h"
 
 /* Each step maps a quarter more, within these bounds. Under mlockall a step is resident. */
 #define STEP_MIN (2 * MIB)
 #define STEP_MAX (32 * MIB)
+
+/* Small blocks are mapped this many at a time, which is whole pages in every plane. Their number
+ * is bounded, since dead ones keep their page tables. */
+#define SMALL_STEP 512
+#define SMALL_BLOCKS_MAX (512 * SMALL_STEP)
 
 #define PLACEMENTS 32
 
 /* An array with an element for each block: the heap itself, and the parts of the meta-heap. */
 struct plane {
     char *base;
-    size_t element_size;
+    size_t element_size, small_element_size;
     size_t mapped; /* bytes */
 };
 
@@ -21,11 +27,18 @@ enum { PLANE_HEAP, PLANE_DESCRIPTORS, PLANE_REMOTE_SLOTS, PLANES };
 struct space space;
 
 static struct lock lock;
-static struct plane planes[PLANES];
+static struct plane planes[PLANES] = {
+    [PLANE_HEAP] = {.element_size = BLOCK_SIZE, SMALL_BLOCK_SIZE},
+    [PLANE_DESCRIPTORS] = {.element_size = sizeof(struct descriptor), sizeof(struct descriptor)},
+    [PLANE_REMOTE_SLOTS] = {.element_size = sizeof(struct remote_slots),
+                            sizeof(struct remote_slots)},
+};
 
 /* All planes are mapped below this block. It stays ahead of the carved blocks, so that the head
  * of a gap always has a place. */
 static size_t mapped_blocks;
+
+static size_t mapped_small_blocks;
 
 /* Chooses where the planes lie. */
 static void planes_place(void)
@@ -35,10 +48,8 @@ static void planes_place(void)
     uintptr_t next = end / 32 + process_random() % (end / 32);
     space.capacity = end / 2;
 
-    planes[PLANE_HEAP].element_size = BLOCK_SIZE;
-    planes[PLANE_DESCRIPTORS].element_size = sizeof(struct descriptor);
-    planes[PLANE_REMOTE_SLOTS].element_size = sizeof(struct remote_slots);
     for (struct plane *plane = planes + PLANES; plane-- > planes;) {
+        next += SMALL_BLOCKS_MAX * plane->small_element_size;
         plane->base = (char *)align_up(next, max_size(BLOCK_SIZE, vm_page_size));
         next = (uintptr_t)plane->base + space.capacity / BLOCK_SIZE * plane->element_size;
     }
@@ -65,39 +76,63 @@ size_t space_mapped(void)
     return bytes;
 }
 
+bool space_has_in_store(const void *address)
+{
+    lock_acquire(&lock);
+    size_t below = mapped_small_blocks * SMALL_BLOCK_SIZE;
+    bool is_mapped =
+        (uintptr_t)address - (uintptr_t)space.base + below < below + mapped_blocks * BLOCK_SIZE;
+    lock_release(&lock);
+    return is_mapped && !space_contains(address);
+}
+
 static size_t carved_blocks(void)
 {
     return LOAD(space.carved) / BLOCK_SIZE;
 }
 
-/* Makes every plane cover the blocks from `first` to `end`, or else none. */
-static enum vm_result planes_map(size_t first, size_t end)
+/* Maps these bytes of every plane, or else of none. */
+static enum vm_result planes_map_bytes(const ptrdiff_t from[PLANES], const ptrdiff_t to[PLANES])
 {
-    size_t from[PLANES];
-    size_t to[PLANES];
     for (int i = 0; i < PLANES; i++) {
-        from[i] = align_down(first * planes[i].element_size, vm_page_size);
-        from[i] = max_size(from[i], planes[i].mapped);
-        to[i] = max_size(from[i], align_up(end * planes[i].element_size, vm_page_size));
-        enum vm_result result =
-            from[i] < to[i] ? vm_map_at(planes[i].base + from[i], to[i] - from[i]) : VM_DONE;
+        enum vm_result result = from[i] < to[i]
+                                    ? vm_map_at(planes[i].base + from[i], (size_t)(to[i] - from[i]))
+                                    : VM_DONE;
         if (result == VM_DONE)
             continue;
         while (i-- > 0) /* none of it has been handed out */
             if (from[i] < to[i])
-                vm_unmap(planes[i].base + from[i], to[i] - from[i]);
+                vm_unmap(planes[i].base + from[i], (size_t)(to[i] - from[i]));
         return result;
     }
+    return VM_DONE;
+}
+
+/* Makes every plane cover the blocks from `first` to `end`, and at first a step of small blocks. */
+static enum vm_result planes_map(size_t first, size_t end)
+{
+    ptrdiff_t from[PLANES];
+    ptrdiff_t to[PLANES];
+    for (int i = 0; i < PLANES; i++) {
+        size_t start =
+            max_size(align_down(first * planes[i].element_size, vm_page_size), planes[i].mapped);
+        to[i] = (ptrdiff_t)max_size(start, align_up(end * planes[i].element_size, vm_page_size));
+        from[i] = (ptrdiff_t)(first ? start : -(SMALL_STEP * planes[i].small_element_size));
+    }
+    enum vm_result result = planes_map_bytes(from, to);
+    if (result != VM_DONE)
+        return result;
 
     /* free() reads the descriptor of any address among the carved ones, also in a gap. */
     struct plane *descriptors = &planes[PLANE_DESCRIPTORS];
-    if (descriptors->mapped < from[PLANE_DESCRIPTORS])
-        vm_map_at(descriptors->base + descriptors->mapped,
-                  from[PLANE_DESCRIPTORS] - descriptors->mapped);
+    ptrdiff_t skipped = from[PLANE_DESCRIPTORS] - (ptrdiff_t)descriptors->mapped;
+    if (skipped > 0)
+        vm_map_at(descriptors->base + descriptors->mapped, (size_t)skipped);
 
     for (int i = 0; i < PLANES; i++)
-        planes[i].mapped = to[i];
+        planes[i].mapped = (size_t)to[i];
     mapped_blocks = end;
+    mapped_small_blocks = max_size(mapped_small_blocks, SMALL_STEP);
     return VM_DONE;
 }
 
@@ -149,6 +184,39 @@ static bool make_room(size_t blocks)
     return result == VM_DONE || (result == VM_OCCUPIED && step_over(blocks + 1));
 }
 
+/* Makes sure that a mapped small block lies below the carved ones. */
+static bool make_small_room(void)
+{
+    static bool is_blocked;
+    if (!make_room(0))
+        return false;
+    if (space_small_bytes() / SMALL_BLOCK_SIZE < mapped_small_blocks)
+        return true;
+    if (is_blocked || mapped_small_blocks == SMALL_BLOCKS_MAX)
+        return false;
+    ptrdiff_t from[PLANES];
+    ptrdiff_t to[PLANES];
+    for (int i = 0; i < PLANES; i++) {
+        to[i] = -(ptrdiff_t)(mapped_small_blocks * planes[i].small_element_size);
+        from[i] = to[i] - (ptrdiff_t)(SMALL_STEP * planes[i].small_element_size);
+    }
+    enum vm_result result = planes_map_bytes(from, to);
+    is_blocked = result == VM_OCCUPIED;
+    mapped_small_blocks += result == VM_DONE ? SMALL_STEP : 0;
+    return result == VM_DONE;
+}
+
+static struct descriptor *run_prepare(struct descriptor *head)
+{
+    if (!head)
+        return NULL;
+    head->start = descriptor_start(head);
+    if (head->blocks <= BUCKET_BLOCKS_MAX || needs.linked_ranges)
+        for (uint32_t back = 1; back < head->blocks; back++)
+            STORE(head[back].back, back);
+    return head;
+}
+
 struct descriptor *space_carve(size_t blocks, size_t alignment)
 {
     alignment = max_size(alignment, BLOCK_SIZE);
@@ -157,29 +225,77 @@ struct descriptor *space_carve(size_t blocks, size_t alignment)
     if (make_room(blocks + alignment / BLOCK_SIZE - 1)) {
         size_t padding = -(uintptr_t)(space.base + LOAD(space.carved)) % alignment / BLOCK_SIZE;
         if (padding)
-            dead_add(take_blocks(padding), padding);
+            span_add(take_blocks(padding), padding, NULL, NULL);
         head = take_blocks(blocks);
     }
     lock_release(&lock);
+    return run_prepare(head);
+}
 
-    if (head && (blocks <= BUCKET_BLOCKS_MAX || space.link_long_runs))
-        for (uint32_t back = 1; back < blocks; back++)
-            STORE(head[back].back, back);
+struct descriptor *space_carve_small(void)
+{
+    struct descriptor *head = NULL;
+    lock_acquire(&lock);
+    if (make_small_room()) {
+        PUBLISH(space.lowest, LOAD(space.lowest) - (intptr_t)SMALL_BLOCK_SIZE);
+        head = run_prepare(descriptor_at(space.base - space_small_bytes()));
+    }
+    lock_release(&lock);
     return head;
+}
+
+bool space_carve_cold(size_t blocks, struct pool *pool, struct list *list)
+{
+    lock_acquire(&lock);
+    bool has_room = make_room(blocks);
+    if (has_room)
+        span_add_fresh(take_blocks(blocks), pool, list);
+    lock_release(&lock);
+    return has_room;
+}
+
+void space_mark_cold(struct descriptor *head, size_t blocks, struct pool *pool, struct list *list)
+{
+    lock_acquire(&lock);
+    span_add(head, blocks, pool, list);
+    lock_release(&lock);
+}
+
+struct descriptor *space_take_cold(struct list *list, size_t blocks)
+{
+    if (!list->first)
+        return NULL;
+    lock_acquire(&lock);
+    struct descriptor *head = span_cut(list, blocks);
+    lock_release(&lock);
+    return run_prepare(head);
 }
 
 void space_mark_dead(struct descriptor *head, size_t blocks)
 {
     lock_acquire(&lock);
-    dead_add(head, blocks);
+    if (descriptor_is_small(head))
+        span_add_small(head);
+    else
+        span_add(head, blocks, NULL, NULL);
     lock_release(&lock);
 }
 
 void space_walk(bool (*visit)(struct descriptor *head, void *context), void *context)
 {
     lock_acquire(&lock);
-    size_t block = 0;
-    while (block < carved_blocks() && visit(&space.descriptors[block], context))
-        block += space.descriptors[block].blocks;
+    struct descriptor *head = space.descriptors - space_small_bytes() / SMALL_BLOCK_SIZE;
+    for (; head < space.descriptors + carved_blocks(); head += max_size(head->blocks, 1)) {
+        bool is_dead_small_block = descriptor_is_small(head) && !head->start;
+        if (!is_dead_small_block && !visit(head, context))
+            break;
+    }
     lock_release(&lock);
+}
+
+void descriptor_release_policy_data(struct descriptor *head)
+{
+    void *data = needs.release_policy_data ? atomic_exchange(&head->policy_data, NULL) : NULL;
+    if (data)
+        needs.release_policy_data(data);
 }

@@ -2,7 +2,7 @@
  *
  * The heap starts at a random address in the empty middle of the address space and is mapped in
  * steps as it grows, so a limit on address space is met only by real use. It only grows: each
- * block is carved once. */
+ * block is carved once. Blocks lie above its base, and small blocks below. */
 #pragma once
 
 #include "os/lock.h"
@@ -10,18 +10,11 @@
 
 struct space {
     char *base;
-    _Atomic size_t carved; /* bytes from the base on that have descriptors */
+    _Atomic size_t carved;   /* bytes from the base on that have descriptors */
+    _Atomic intptr_t lowest; /* from the base to the last small block, so at most zero */
     struct descriptor *descriptors;
     struct remote_slots *remote_slots;
     size_t capacity; /* the most that can be carved */
-
-    /* Whether every block of a long run leads to its head, as those of buckets always do. That
-     * makes interior pointers quick to look up, and costs 1.6% of the run even if it is untouched.
-     * Set at start-up. */
-    bool link_long_runs;
-
-    /* Takes back a dying run's `policy_data`, with locks held. Set at start-up. */
-    void (*release_policy_data)(void *data);
 };
 
 extern HIDDEN struct space space;
@@ -32,33 +25,60 @@ void space_locks(lock_action *action);
 /* The bytes from the base on that are carved, or mapped and waiting to be. */
 size_t space_mapped(void);
 
-/* Returns the head of a run of fresh, zeroed blocks with only `blocks` set, or NULL. */
-struct descriptor *space_carve(size_t blocks, size_t alignment);
+/* Whether an address is mapped for the heap and has not been carved. */
+bool space_has_in_store(const void *address);
 
-/* Ends the life of adjacent runs, whose memory has been purged. Dead spans merge, and give back
- * their descriptors and page tables. */
+/* Each returns the head of a run of fresh, zeroed blocks with only `blocks` and `start` set, or
+ * NULL. Small blocks run out long before the others do. */
+struct descriptor *space_carve(size_t blocks, size_t alignment);
+struct descriptor *space_carve_small(void);
+
+/* Carves blocks for a pool's later runs, as a span on `list`. The caller's lock covers the list. */
+bool space_carve_cold(size_t blocks, struct pool *pool, struct list *list);
+
+/* Turns adjacent runs of a pool, whose memory has been purged, into a span on `list`. That gives
+ * back their descriptors and page tables. It also takes a span that is on no list. */
+void space_mark_cold(struct descriptor *head, size_t blocks, struct pool *pool, struct list *list);
+
+/* Takes a run from the spans on `list`, as space_carve gives it; NULL if there is none. */
+struct descriptor *space_take_cold(struct list *list, size_t blocks);
+
+/* Like space_mark_cold, but the runs are never used again. A small block need not be purged. */
 void space_mark_dead(struct descriptor *head, size_t blocks);
 
 /* Calls `visit` on every head in address order, with the space locked, until it returns false. */
 void space_walk(bool (*visit)(struct descriptor *head, void *context), void *context);
 
-static inline bool space_contains(const void *address)
+ALWAYS_INLINE bool space_contains(const void *address)
 {
-    return (uintptr_t)address - (uintptr_t)space.base < LOAD(space.carved);
+    intptr_t offset = (intptr_t)((uintptr_t)address - (uintptr_t)space.base);
+    return LIKELY(offset < (intptr_t)PLAIN(space.carved)) && LIKELY(offset >= PLAIN(space.lowest));
+}
+
+static inline size_t space_small_bytes(void)
+{
+    return (size_t)-LOAD(space.lowest);
 }
 
 /* The descriptor of the block at an address that the space contains. */
-static inline struct descriptor *descriptor_at(const void *address)
+ALWAYS_INLINE struct descriptor *descriptor_at(const void *address)
 {
-    return &space.descriptors[((uintptr_t)address - (uintptr_t)space.base) >> BLOCK_SHIFT];
+    /* On either side of the base the right quotient is the lower one, which spares a branch. */
+    intptr_t offset = (intptr_t)((uintptr_t)address - (uintptr_t)space.base);
+    intptr_t scaled = offset >> (BLOCK_SHIFT - SMALL_BLOCK_SHIFT);
+    return space.descriptors + ((scaled < offset ? scaled : offset) >> SMALL_BLOCK_SHIFT);
 }
 
 static inline char *descriptor_start(const struct descriptor *descriptor)
 {
-    return space.base + (size_t)(descriptor - space.descriptors) * BLOCK_SIZE;
+    ptrdiff_t index = descriptor - space.descriptors;
+    return space.base + index * (ptrdiff_t)(index < 0 ? SMALL_BLOCK_SIZE : BLOCK_SIZE);
 }
 
 static inline _Atomic uint64_t *descriptor_remote_slots(const struct descriptor *descriptor)
 {
     return space.remote_slots[descriptor - space.descriptors].bits;
 }
+
+/* For a run that is about to lose its descriptor. */
+void descriptor_release_policy_data(struct descriptor *head);

@@ -1,11 +1,28 @@
-/* A heap's bins, and how buckets come to them and leave. Only the heap's thread calls these. */
+/* A heap's bins, and how buckets come to them and leave. Only the heap's thread calls these, unless
+ * a comment says otherwise. */
 #pragma once
 
 #include "thread/heap.h"
 
 /* A thread gets buckets of its own from a pool once its demand is this high. Until then it shares
- * the pool's, since a page for every pool on every thread would be far too much. */
+ * the pool's, since a bucket for every pool on every thread would be far too much. */
 #define DEMAND_BUSY (8 * KIB)
+
+static inline uint32_t bin_key(uint32_t site, unsigned size_class)
+{
+    return site << 8 | size_class;
+}
+
+/* The bin with this key, or else the unused one where it would go. */
+ALWAYS_INLINE struct bin *bin_place(const struct heap *heap, uint32_t key)
+{
+    size_t index = key * 0x9e3779b97f4a7c15 >> 40;
+    for (;; index++) {
+        struct bin *bin = &heap->bins[index & (heap->bin_capacity - 1)];
+        if (LIKELY(bin->key == key) || bin->key == 0)
+            return bin;
+    }
+}
 
 /* Return false or NULL if there is no memory. */
 bool bins_create(struct heap *heap);
@@ -17,30 +34,34 @@ void bins_destroy(struct heap *heap);
 /* Gives back every bucket. */
 void bins_release(struct heap *heap);
 
-/* Notes that the thread takes fresh memory. Now and then, that gives back the current buckets that
- * are empty, so that their pages can be purged. */
-void bins_note_growth(struct heap *heap, size_t bytes);
-
 /* Points a bin at a pool, giving up any that it had. */
 void bin_set_pool(struct heap *heap, struct bin *bin, struct pool *pool);
 
-/* Makes sure that bin_take will succeed. Returns false if there is no memory, or if the bin's
- * bucket was a one-time one and is used up. */
-bool bin_refill(struct heap *heap, struct bin *bin);
+/* Returns the current bucket with a free slot at its cursor, after changing it if need be. NULL if
+ * there is no memory, or if the bucket was a one-time one and is used up. */
+struct descriptor *bin_refill(struct heap *heap, struct bin *bin);
 
 /* The same for a bin without a bucket, with a one-time bucket. */
-bool bin_refill_once(struct heap *heap, struct bin *bin);
+struct descriptor *bin_refill_once(struct heap *heap, struct bin *bin);
+
+/* Gives back the current bucket, if there is one. The heap is locked. Another thread may call this
+ * once it has won a parked bucket. */
+void bin_release_current(struct bin *bin);
 
 /* This heap's bin for a pool, or NULL. Other threads may call this with the heap locked. */
-struct bin *bin_of_pool(const struct heap *heap, const struct pool *pool);
-
-/* The current bucket, or NULL. */
-static inline struct descriptor *bin_bucket(const struct bin *bin)
+static inline struct bin *bin_of_pool(const struct heap *heap, const struct pool *pool)
 {
-    return bin->start ? bin->bucket : NULL;
+    struct bin *bin = bin_place(heap, bin_key(pool->site, pool->size_class));
+    return bin->pool == pool ? bin : NULL;
 }
 
 static inline bool bin_is_busy(const struct bin *bin)
 {
     return bin->demand >= DEMAND_BUSY;
+}
+
+/* Under policy=context each thread has pools of its own, which end with it. */
+static inline bool policy_has_private_pools(enum policy policy)
+{
+    return policy == POLICY_CONTEXT;
 }

@@ -1,172 +1,145 @@
-/* The fast paths. They take no lock and make no atomic read-modify-write. Their
- * instruction counts are kept under version control in bench/. */
+/* The fast paths. They take no lock, and call nothing but to leave. Their instruction counts are
+ * kept under version control in bench/. */
 #pragma once
 
 #include "site/site.h"
-#include "thread/heap.h"
+#include "thread/bin.h"
+#include "thread/cache.h"
 
-#include <string.h>
-
-ALWAYS_INLINE struct bin *bin_at(const struct heap *heap, size_t offset)
+/* Takes a bucket back from being parked. Returns false if it was not, or is due to be kept. */
+ALWAYS_INLINE bool bucket_wake(const struct heap *heap, struct descriptor *bucket)
 {
-    return (struct bin *)(heap->bins + (offset & heap->bin_mask));
+    uint32_t parked = heap->owner + PARKED;
+    return LOAD(bucket->current_for) == parked &&
+           atomic_compare_exchange_strong(&bucket->current_for, &parked, heap->owner) &&
+           ++bucket->wakings < WAKINGS_TO_KEEP;
 }
 
-ALWAYS_INLINE struct bin *bin_after(const struct heap *heap, const struct bin *bin)
+/* Takes a freed slot from the cursor's word, or else the next one in bump mode; NULL if there is
+ * neither. If `countdown` is given, it must also not run out. */
+ALWAYS_INLINE void *bucket_take_at_cursor(struct descriptor *bucket, size_t slot_size,
+                                          _Atomic int64_t *countdown)
 {
-    return bin_at(heap, (size_t)((const char *)(bin + 1) - heap->bins));
-}
-
-ALWAYS_INLINE struct bin *bin_find(const struct heap *heap, uint32_t key)
-{
-    struct bin *bin = bin_at(heap, hash_word(key));
-    while (UNLIKELY(bin->key != key)) {
-        if (bin->key == 0)
-            return NULL;
-        bin = bin_after(heap, bin);
-    }
-    return bin;
-}
-
-/* The bin that can serve a small request at a site, or NULL. */
-ALWAYS_INLINE struct bin *fast_bin(const struct heap *heap, uint32_t site_key, size_t size)
-{
-    struct bin *bin = bin_find(heap, site_key + size_class_of_small(size));
-    return LIKELY(bin && size <= bin->slot_size) ? bin : NULL;
-}
-
-/* Takes a freed slot from the bin's word, or else the next one in bump mode. NULL if there is
- * neither. */
-ALWAYS_INLINE void *bin_take(const struct bin *bin)
-{
-    struct descriptor *bucket = bin->bucket;
-    uint64_t bits = LOAD(*bin->word);
-    char *object;
+    size_t offset = bucket->word_offset;
+    _Atomic uint64_t *word = bucket_cursor(bucket);
+    uint64_t bits = PLAIN(*word);
+    size_t slot;
     if (LIKELY(bits)) {
-        STORE(*bin->word, bits & (bits - 1));
-        object = bin->word_start + (unsigned)__builtin_ctzl(bits) * bin->slot_size;
-    } else {
-        uint32_t slot = LOAD(bucket->bump);
-        if (UNLIKELY(slot >= bin->bump_limit))
+        if (countdown && UNLIKELY(--PLAIN(*countdown) < 0))
             return NULL;
-        STORE(bucket->bump, slot + 1);
-        object = bin->start + slot * bin->slot_size;
+        PLAIN(*word) = bits & (bits - 1);
+        slot = (offset - FIRST_WORD_OFFSET) * 8 + machine_lowest_bit(bits);
+    } else {
+        slot = LOAD(bucket->bump);
+        if (UNLIKELY(slot >= bucket->bump_limit) ||
+            (countdown && UNLIKELY(--PLAIN(*countdown) < 0)))
+            return NULL;
+        STORE(bucket->bump, (uint16_t)(slot + 1));
     }
-    STORE(bucket->used, LOAD(bucket->used) + 1);
+    PLAIN(bucket->used)++;
+    char *object = bucket->start + slot * slot_size;
     if (!object)
         __builtin_unreachable();
     return object;
 }
 
-/* bin_take, counted as a request. */
-ALWAYS_INLINE void *fast_take(struct heap *heap, const struct bin *bin)
+/* Takes a slot of any bucket of the right site and class, if that is current for the heap and
+ * suits the request. */
+ALWAYS_INLINE void *fast_take(struct heap *heap, struct descriptor *bucket, struct shape shape)
 {
-    int64_t countdown = LOAD(heap->countdown) - 1;
-    if (UNLIKELY(countdown < 0))
+    if (UNLIKELY(PLAIN(bucket->current_for) != heap->owner) && !bucket_wake(heap, bucket))
         return NULL;
-    void *object = bin_take(bin);
-    if (LIKELY(object))
-        STORE(heap->countdown, countdown);
-    return object;
+    size_t slot_size = bucket->slot_size;
+    if (UNLIKELY(shape.size > slot_size) ||
+        (shape.alignment > MIN_ALIGNMENT && UNLIKELY(!is_aligned(slot_size, shape.alignment))))
+        return NULL;
+    return bucket_take_at_cursor(bucket, slot_size, &heap->countdown);
 }
 
-/* Allocates for the path that starts at `frame`, under a root's key. If it returns NULL, `*bin` is
- * the bin that ran dry, or NULL. */
-ALWAYS_INLINE void *fast_allocate(size_t size, uint32_t root, const struct frame *frame,
-                                  struct bin **bin)
+/* Allocates for the path that starts at `frame`, under a root; NULL if that takes the slow path. */
+ALWAYS_INLINE void *fast_allocate(struct shape shape, uint32_t root, const struct frame *frame)
 {
-    *bin = NULL;
-    if (UNLIKELY(size >= this_thread.fast_limit))
+    if (UNLIKELY(shape.size >= this_thread.fast_limit))
         return NULL;
-    uint32_t site_key = site_lookup(root, frame);
     struct heap *heap = this_thread.heap;
-    *bin = fast_bin(heap, site_key, size);
-    return LIKELY(*bin) ? fast_take(heap, *bin) : NULL;
+    struct cache_entry *entry = cache_find(heap, root, size_class_of_small(shape.size), frame);
+    return LIKELY(entry) ? fast_take(heap, entry->bucket, shape) : NULL;
 }
 
-/* For the holder: frees a slot whose bit is clear. Returns whether the heap must now review the
- * bucket. If it need not, another thread may take the bucket away at once. */
+/* The same for a site that is known already. One that has since been taken for a wrapper has pools
+ * that are not for new objects. */
+ALWAYS_INLINE void *fast_allocate_at(struct shape shape, const struct site *site)
+{
+    if (UNLIKELY(shape.size >= this_thread.fast_limit || !site_is_complete(site)))
+        return NULL;
+    struct heap *heap = this_thread.heap;
+    struct descriptor *bucket =
+        LOAD(bin_place(heap, bin_key(site->number, size_class_of_small(shape.size)))->bucket);
+    return LIKELY(bucket) ? fast_take(heap, bucket, shape) : NULL;
+}
+
+/* For the holder: frees a slot, whose word becomes `bits`. Returns whether the heap must now look
+ * at the bucket. If it need not, another thread may take the bucket away at once. */
 ALWAYS_INLINE bool bucket_put(struct descriptor *bucket, size_t slot, uint64_t bits)
 {
-    STORE(bucket->free_slots[slot / WORD_BITS], bits | bitmap_mask(slot));
+    PLAIN(bucket->free_slots[slot / WORD_BITS]) = bits;
     int32_t used = LOAD(bucket->used) - 1;
     PUBLISH(bucket->used, used);
     return used <= LOAD(bucket->watch);
 }
 
-/* Moves a bucket of `owner`'s whose live objects have fallen to its watch. Any thread may call
- * this, at any time: it checks again. */
-void heap_review(struct descriptor *bucket, uint32_t owner);
+/* For the thread whose bucket_put said so: parks the bucket, or moves it to where it belongs. */
+void heap_note_free(struct descriptor *bucket);
 
-/* Whether `pointer` is a live object in the first block of a bucket that this thread owns. */
-ALWAYS_INLINE bool fast_find(const void *pointer, struct descriptor **found, size_t *slot,
-                             uint64_t *bits)
+/* A live object in a bucket that this thread owns. */
+struct fast_object {
+    struct descriptor *bucket;
+    size_t slot;
+    uint64_t bits; /* the bitmap's word, as it will be once the object is freed */
+};
+
+ALWAYS_INLINE bool fast_find_in(struct descriptor *bucket, const void *pointer,
+                                struct fast_object *object)
+{
+    /* The product's high half is the slot. Its low half is small only at the start of one. */
+    uint64_t product = ((uintptr_t)pointer - (uintptr_t)bucket->start) * bucket->reciprocal;
+    object->bucket = bucket;
+    object->slot = product >> 32;
+    if (UNLIKELY((uint32_t)product >= bucket->reciprocal || object->slot >= PLAIN(bucket->bump)))
+        return false;
+    object->bits = PLAIN(bucket->free_slots[object->slot / WORD_BITS]);
+    return LIKELY(!machine_set_bit(&object->bits, object->slot));
+}
+
+/* Whether `pointer` is such an object. */
+ALWAYS_INLINE bool fast_find(const void *pointer, struct fast_object *object)
 {
     if (UNLIKELY(!space_contains(pointer)))
         return false;
-    struct descriptor *bucket = *found = descriptor_at(pointer);
-    if (UNLIKELY((uint32_t)LOAD(bucket->state) != this_thread.fast_owner))
-        return false;
-
-    /* The product's high half is the slot. Its low half is small only at the start of one. */
-    uint64_t product = (uintptr_t)pointer % BLOCK_SIZE * bucket->reciprocal;
-    *slot = product >> 32;
-    if (UNLIKELY((uint32_t)product >= bucket->reciprocal || *slot >= LOAD(bucket->bump)))
-        return false;
-    *bits = LOAD(bucket->free_slots[*slot / WORD_BITS]);
-    return LIKELY(!(*bits & bitmap_mask(*slot)));
+    struct descriptor *bucket = descriptor_at(pointer);
+    uint32_t owner = this_thread.fast_owner;
+    if (UNLIKELY((uint32_t)PLAIN(bucket->state) != owner)) {
+        bucket -= LOAD(bucket->back);
+        if ((uint32_t)PLAIN(bucket->state) != owner)
+            return false;
+    }
+    return fast_find_in(bucket, pointer, object);
 }
 
 /* Frees what fast_find finds. Returns false, having done nothing, for any other pointer. */
 ALWAYS_INLINE bool fast_free(const void *pointer)
 {
-    struct descriptor *bucket;
-    size_t slot;
-    uint64_t bits;
-    if (!fast_find(pointer, &bucket, &slot, &bits))
+    struct fast_object object;
+    if (!fast_find(pointer, &object))
         return false;
-    if (UNLIKELY(bucket_put(bucket, slot, bits)))
-        heap_review(bucket, this_thread.fast_owner);
+    if (UNLIKELY(bucket_put(object.bucket, object.slot, object.bits)))
+        heap_note_free(object.bucket);
     return true;
 }
 
 /* The size of what fast_find finds, or zero. Some programs ask at every allocation and free. */
 ALWAYS_INLINE size_t fast_usable_size(const void *pointer)
 {
-    struct descriptor *bucket;
-    size_t slot;
-    uint64_t bits;
-    return fast_find(pointer, &bucket, &slot, &bits) ? bucket->slot_size : 0;
-}
-
-/* Whether a slot is still the right place for an object that realloc resizes. */
-static inline bool slot_suits(size_t slot_size, size_t size)
-{
-    return size <= slot_size && (size > slot_size / 2 || slot_size <= LINEAR_MAX);
-}
-
-/* Resizes what fast_find finds, within its site. Returns NULL, having done nothing, if that takes
- * the slow path. */
-ALWAYS_INLINE void *fast_resize(void *pointer, size_t size)
-{
-    struct descriptor *bucket;
-    size_t slot;
-    uint64_t bits;
-    if (size >= this_thread.fast_limit || size == 0 || !fast_find(pointer, &bucket, &slot, &bits))
-        return NULL;
-    size_t old_size = bucket->slot_size;
-    if (slot_suits(old_size, size))
-        return pointer;
-
-    /* If the site has since been taken for a wrapper, its pools are not for new objects. */
-    uint32_t site = LOAD(bucket->site);
-    struct bin *bin = fast_bin(this_thread.heap, site_key_of(site, 0), size);
-    void *moved =
-        bin && site_is_complete(site_numbered(site)) ? fast_take(this_thread.heap, bin) : NULL;
-    if (!moved)
-        return NULL;
-    memcpy(moved, pointer, min_size(size, old_size));
-    if (UNLIKELY(bucket_put(bucket, slot, LOAD(bucket->free_slots[slot / WORD_BITS]))))
-        heap_review(bucket, this_thread.fast_owner);
-    return moved;
+    struct fast_object object;
+    return fast_find(pointer, &object) ? object.bucket->slot_size : 0;
 }

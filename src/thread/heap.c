@@ -1,17 +1,19 @@
 #include "thread/heap.h"
 
+#include "base/needs.h"
 #include "space/registry.h"
 #include "thread/bin.h"
+#include "thread/cache.h"
 
 #include <pthread.h>
 
 #define HEAPS_MAX ((UINT32_MAX - OWNER_HEAPS) / OWNER_UNIT)
 
 _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
-struct heap_settings heap_settings;
 
 static struct lock lock;
 static struct registry heaps;
+static _Atomic uint32_t heap_count; /* of those that have their owner */
 static struct heap *idle_heaps;
 static pthread_key_t ending_key;
 static bool has_key;
@@ -19,7 +21,12 @@ static bool has_key;
 /* Of threads without a heap. */
 static _Atomic uint64_t small_requests, large_requests;
 
-static struct heap *heap_numbered(uint32_t number)
+uint32_t heaps_count(void)
+{
+    return ACQUIRE(heap_count);
+}
+
+struct heap *heap_numbered(uint32_t number)
 {
     return registry_at(&heaps, number, sizeof(struct heap));
 }
@@ -61,6 +68,7 @@ static struct heap *heap_take(void)
         idle_heaps = heap->next_idle;
     else if (number < HEAPS_MAX && (heap = registry_add(&heaps, sizeof *heap)))
         heap->owner = OWNER_HEAPS + number * OWNER_UNIT;
+    PUBLISH(heap_count, LOAD(heaps.count));
     lock_release(&lock);
     return heap;
 }
@@ -70,16 +78,36 @@ struct heap *heap_create(void)
     struct heap *heap = has_key && !this_thread.has_ended ? heap_take() : NULL;
     if (!heap)
         return NULL;
-    if (!bins_create(heap)) {
+    if (!cache_create(heap) || !bins_create(heap)) {
         heap_make_idle(heap);
         return NULL;
     }
-    heap_set_countdown(heap, INT64_MAX);
+    heap->stop_at = UINT64_MAX;
+    heap_restart_countdown(heap);
     this_thread.heap = heap;
-    this_thread.fast_limit = heap_settings.divert_allocations ? 0 : SMALL_MAX + 1;
-    this_thread.fast_owner = heap_settings.divert_frees ? 0 : heap->owner;
+    bool is_diverted = needs.every_allocation || needs.prepared_request || needs.spare_bytes;
+    this_thread.fast_limit = is_diverted ? 0 : SMALL_MAX + 1;
+    this_thread.fast_owner = needs.every_free ? 0 : heap->owner;
     pthread_setspecific(ending_key, heap); /* last, because it may allocate */
     return heap;
+}
+
+static uint64_t heap_countdown(const struct heap *heap)
+{
+    int64_t countdown = LOAD(heap->countdown);
+    return countdown > 0 ? (uint64_t)countdown : 0;
+}
+
+uint64_t heap_requests(const struct heap *heap)
+{
+    return LOAD(heap->small_requests) - heap_countdown(heap) + LOAD(heap->large_requests);
+}
+
+static void heap_set_countdown(struct heap *heap, uint64_t most)
+{
+    uint64_t left = min_size(heap->stop_at - min_size(heap->stop_at, heap_requests(heap)), most);
+    STORE(heap->small_requests, LOAD(heap->small_requests) + left - heap_countdown(heap));
+    STORE(heap->countdown, (int64_t)left);
 }
 
 void heap_count_request(struct heap *heap, bool is_large)
@@ -90,13 +118,13 @@ void heap_count_request(struct heap *heap, bool is_large)
     }
     _Atomic uint64_t *count = is_large ? &heap->large_requests : &heap->small_requests;
     STORE(*count, LOAD(*count) + 1);
+    heap_set_countdown(heap, heap_countdown(heap) - (heap_countdown(heap) > 0));
 }
 
-void heap_set_countdown(struct heap *heap, int64_t requests)
+bool heap_restart_countdown(struct heap *heap)
 {
-    STORE(heap->small_requests,
-          LOAD(heap->small_requests) + (uint64_t)requests - (uint64_t)LOAD(heap->countdown));
-    STORE(heap->countdown, requests);
+    heap_set_countdown(heap, REQUESTS_PER_LOOK);
+    return LOAD(heap->countdown) > 0;
 }
 
 void heaps_count_requests(uint64_t *small, uint64_t *large)
@@ -106,7 +134,7 @@ void heaps_count_requests(uint64_t *small, uint64_t *large)
     lock_acquire(&lock);
     for (uint32_t number = 0; number < LOAD(heaps.count); number++) {
         const struct heap *heap = heap_numbered(number);
-        *small += LOAD(heap->small_requests) - (uint64_t)LOAD(heap->countdown);
+        *small += LOAD(heap->small_requests) - heap_countdown(heap);
         *large += LOAD(heap->large_requests);
     }
     lock_release(&lock);

@@ -1,75 +1,88 @@
 /* Thread heaps. A heap has a bin for each pool that its thread uses, and owns the buckets that the
  * thread is allocating from or has freed into.
  *
- * A bucket that a heap owns is in one of three places, and its `watch` tells which:
+ * A bucket that a heap owns is in one of three places:
  *
- *   current in its bin   being allocated from                  WATCH_NEVER
- *   crowded              too full to be worth allocating from  above zero
- *   non-full in its bin  waiting to be current                 zero
+ *   current in its bin   being allocated from                  `current_for` names the heap
+ *   crowded              too full to be worth allocating from  `watch` is above zero
+ *   non-full in its bin  waiting to be current                 `watch` is zero
  *
  * Full buckets are let go, and an empty one goes back to its pool at the hands of whichever thread
- * emptied it. So an ended thread keeps nothing, and an idle one only its current buckets and any
- * whose last two objects it and another thread freed at the same moment. */
+ * emptied it. A current one that its own thread empties is *parked*: the thread needs a
+ * compare-and-swap to allocate from it again, so another thread may take it away meanwhile. A few
+ * that are emptied all the time are *kept* instead, with WATCH_NEVER, as are all of them while
+ * there is only one thread. So an ended thread holds nothing, and an idle one little. */
 #pragma once
 
 #include "pool/bucket.h"
 #include "pool/pool.h"
 
+/* Added to `current_for`. */
+#define PARKED 1U
+
+/* A thread looks at the clock after this many requests. */
+#define REQUESTS_PER_LOOK 256
+
+#define KEPT_BUCKETS 8
+
+/* A parked bucket that has been wanted again this often is kept. */
+#define WAKINGS_TO_KEEP 1024
+
 struct bin {
     /* The thread's own. Changing `key`, `pool` or `non_full` also takes the heap's lock. */
-    _Alignas(CACHE_LINE) uint32_t key; /* a site's key plus a size class; zero if unused */
-    uint32_t slot_size;                /* zero while the slow path must decide */
-    _Atomic uint64_t *word;            /* of the bucket's bitmap, where slots are taken from */
-    char *word_start;                  /* the first slot of that word */
-    struct descriptor *bucket;         /* the current one, or a stand-in */
-    char *start;                       /* of the current bucket, or NULL */
-    uint16_t bump_limit;               /* bump mode stops here to look for freed slots */
-    uint8_t sweeps;                    /* that have taken its bucket */
-    uint8_t backoff;                   /* sweeps that will pass it by */
-    uint32_t demand;                   /* bytes that the thread has asked of the pool */
+    uint32_t key;    /* a site and a size class; zero if unused */
+    uint16_t demand; /* bytes that the thread has asked of the pool, until it is busy */
+    uint8_t fills;   /* buckets that it has filled, as far as that matters */
+    bool may_refill; /* without asking the policies */
     struct pool *pool;
     struct list non_full;
+
+    /* The current one, or NULL. Whoever takes a parked one away clears this, under the lock. */
+    _Atomic(struct descriptor *) bucket;
 };
 
 struct heap {
-    /* The thread's own. Changing the table also takes the lock. */
-    _Alignas(CACHE_LINE) char *bins; /* a hash table */
-    size_t bin_mask;                 /* of byte offsets */
-    size_t bin_count;
-    size_t fresh_bytes; /* taken since the last sweep */
+    /* The thread's own. */
+    _Alignas(CACHE_LINE) char *cache; /* see cache.h */
+    size_t cache_mask;                /* of byte offsets */
+    uint32_t owner;                   /* as it appears in a bucket's state; fixed */
+    uint32_t cache_misses;
 
-    /* Written by the thread, read by any. The fast path only counts down, and stops at zero. */
+    /* Written by the thread, read by any. The fast path only counts down, and gives way below zero.
+     */
     _Atomic int64_t countdown;
     _Atomic uint64_t small_requests; /* plus the countdown */
     _Atomic uint64_t large_requests;
 
-    /* Others take the lock to move a bucket that they have freed into. */
+    /* The thread's own. Changing the table also takes the lock. */
+    struct bin *bins; /* a hash table */
+    uint32_t bin_capacity, bin_count;
+    uint64_t stop_at;   /* the count of requests at which the policies must see the next */
+    size_t fresh_bytes; /* taken since it last looked for empty buckets */
+    uint32_t tidied_at; /* by the clock */
+    uint32_t tidyings;
+    uint32_t keepings;
+    struct descriptor *kept[KEPT_BUCKETS]; /* the latest; they may have moved on */
+
+    /* Others take the lock to move a bucket that they have freed into, or that is parked. */
     _Alignas(CACHE_LINE) struct lock lock;
     struct list crowded;
-    uint32_t owner;         /* as it appears in a bucket's state */
     struct heap *next_idle; /* under the lock of the heap list */
+
+    /* The count of requests when another thread last looked, and when one last took its buckets. */
+    _Atomic uint64_t seen_at, reclaimed_at;
 };
 
 /* A thread's state. All zero sends both fast paths to the slow ones. */
 struct thread {
     struct heap *heap;
     struct logger *logger; /* for -fcling=nullify */
-    uint32_t fast_limit;   /* malloc's fast path takes sizes below this */
+    size_t fast_limit;     /* malloc's fast path takes sizes below this */
     uint32_t fast_owner;   /* free's takes buckets in this state */
     bool has_ended;        /* its heap is gone, and it gets no other */
 };
 
 extern HIDDEN _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
-
-/* Set by the policies at start-up, before any heap exists. */
-struct heap_settings {
-    bool divert_allocations; /* keep malloc off its fast path */
-    bool divert_frees;       /* keep free off its fast path */
-    bool private_pools;      /* each thread has pools of its own, which end with it */
-    bool sweep_rarely;       /* a bucket that is given back early is lost for good */
-};
-
-extern HIDDEN struct heap_settings heap_settings;
 
 void heaps_start(void);
 
@@ -84,12 +97,18 @@ static inline struct heap *heap_of_this_thread(void)
 
 /* Heaps are never freed, so an owner that was read some time ago still names one. */
 struct heap *heap_of_owner(uint32_t owner);
+struct heap *heap_numbered(uint32_t number);
+uint32_t heaps_count(void);
 
-/* Counts an object that a slow path handed out. `heap` may be NULL. */
+/* The objects that the heap has handed out. */
+uint64_t heap_requests(const struct heap *heap);
+
+/* Counts an object that did not come from fast_take, also against the countdown.
+ * `heap` may be NULL. */
 void heap_count_request(struct heap *heap, bool is_large);
 
-/* Makes the fast path give way after this many more small requests. */
-void heap_set_countdown(struct heap *heap, int64_t requests);
+/* Sets the countdown anew. Returns false if it is zero, because `stop_at` has come. */
+bool heap_restart_countdown(struct heap *heap);
 
 void heaps_count_requests(uint64_t *small, uint64_t *large);
 

@@ -16,10 +16,11 @@ static int32_t bucket_live(const struct descriptor *bucket, uint64_t *state)
 
 void heap_review_locked(struct heap *heap, struct descriptor *bucket)
 {
-    /* A heap loses a bucket only under its lock, and gains one without it only as current. */
+    /* A heap loses a bucket only under its lock, and gains one without it only as current, which
+     * has WATCH_NEVER until it has `current_for`. */
     uint64_t state = ACQUIRE(bucket->state);
-    int32_t watch = LOAD(bucket->watch);
-    if (state_owner(state) != heap->owner || watch == WATCH_NEVER)
+    int32_t watch = ACQUIRE(bucket->watch);
+    if (state_owner(state) != heap->owner || watch == WATCH_NEVER || LOAD(bucket->current_for))
         return;
     int32_t live = bucket_live(bucket, &state);
     if (live > watch)
@@ -39,12 +40,22 @@ void heap_review_locked(struct heap *heap, struct descriptor *bucket)
     }
 }
 
-void heap_review(struct descriptor *bucket, uint32_t owner)
+/* Any thread may call this, at any time: it checks again. */
+static NOINLINE void heap_review(struct descriptor *bucket, uint32_t owner)
 {
     struct heap *heap = heap_of_owner(owner);
     lock_acquire(&heap->lock);
     heap_review_locked(heap, bucket);
     lock_release(&heap->lock);
+}
+
+void heap_note_free(struct descriptor *bucket)
+{
+    uint32_t owner = this_thread.heap->owner;
+    if (LOAD(bucket->current_for) == owner)
+        PUBLISH(bucket->current_for, owner + PARKED);
+    else
+        heap_review(bucket, owner);
 }
 
 /* Adopts a full bucket, if this thread will use the room that it is about to make. */
@@ -63,14 +74,14 @@ static bool heap_adopt(struct heap *heap, struct descriptor *bucket, uint64_t st
     return adopted;
 }
 
-static bool free_own(struct heap *heap, struct descriptor *bucket, size_t slot)
+static bool free_own(struct descriptor *bucket, size_t slot)
 {
     bucket_merge(bucket);
     uint64_t bits = LOAD(bucket->free_slots[slot / WORD_BITS]);
     if (bits & bitmap_mask(slot))
         return false;
-    if (bucket_put(bucket, slot, bits))
-        heap_review(bucket, heap->owner);
+    if (bucket_put(bucket, slot, bits | bitmap_mask(slot)))
+        heap_note_free(bucket);
     return true;
 }
 
@@ -86,7 +97,8 @@ static bool free_remote(struct descriptor *bucket, size_t slot)
     if (owner < OWNER_HEAPS) {
         if (state_pending(state) == state_due(state))
             pool_settle(pool, bucket);
-    } else if (LOAD(bucket->used) - state_pending(state) <= atomic_load(&bucket->watch)) {
+    } else if (LOAD(bucket->used) - state_pending(state) <= atomic_load(&bucket->watch) &&
+               !atomic_load(&bucket->current_for)) {
         heap_review(bucket, owner);
     }
     return true;
@@ -98,7 +110,7 @@ static bool bucket_free(struct descriptor *bucket, size_t slot)
     uint64_t state = ACQUIRE(bucket->state);
     if (heap && (state_owner(state) == heap->owner ||
                  (state_owner(state) == OWNER_FULL && heap_adopt(heap, bucket, state))))
-        return free_own(heap, bucket, slot);
+        return free_own(bucket, slot);
     return free_remote(bucket, slot);
 }
 

@@ -5,7 +5,7 @@
 #include "pool/object.h"
 #include "thread/heap.h"
 
-/* heap_review, with the heap locked. */
+/* Moves a bucket of the heap's whose live objects have fallen to its watch. The heap is locked. */
 void heap_review_locked(struct heap *heap, struct descriptor *bucket);
 
 /* Frees an object that was just found live. Returns false if another thread freed it first. */

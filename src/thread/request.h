@@ -1,41 +1,49 @@
-/* Allocation, where the fast path does not apply. */
+/* A request that the fast path could not serve, and the search for its site. */
 #pragma once
 
 #include "site/site.h"
-#include "thread/heap.h"
+#include "thread/cache.h"
 
 struct request {
     size_t size;
-    size_t alignment;          /* a power of two; MIN_ALIGNMENT is implied */
+    size_t alignment;          /* a power of two, or zero; MIN_ALIGNMENT is implied */
     const struct frame *frame; /* of the entry point that the program called */
-    bool zero;
-    bool one_time; /* the memory must never be used again */
-
-    struct site *root; /* where the path starts, or a named site; NULL for SITE_STACK */
+    struct site *root;         /* where the path starts, or a named site; NULL for SITE_STACK */
 
     /* The object that realloc is moving, whose site the new one keeps; or NULL. */
     const struct object *moving;
 
+    bool zero;
+    bool one_time; /* the memory must never be used again */
+
     /* Set by request_find_site. */
-    struct site *site;    /* another thread may turn it into a wrapper at any time */
-    struct cursor cursor; /* at the site if that was open; otherwise it may be all zero */
+    struct site *site;           /* another thread may turn it into a wrapper at any time */
+    const struct cursor *cursor; /* at the site, if the stack was walked; or NULL */
 };
 
-static inline size_t request_padded_size(const struct request *request)
+static inline struct shape shape_of(size_t size, size_t alignment)
 {
-    return align_up(max_size(request->size, 1), max_size(request->alignment, MIN_ALIGNMENT));
+    alignment = max_size(alignment, MIN_ALIGNMENT);
+    return (struct shape){align_up(max_size(size, 1), alignment), alignment};
 }
 
-static inline bool request_is_large(const struct request *request)
+static inline struct shape request_shape(const struct request *request)
 {
-    return request->alignment > BLOCK_SIZE || request_padded_size(request) > SMALL_MAX;
+    return shape_of(request->size, request->alignment);
 }
 
-/* The size and alignment are at most PTRDIFF_MAX / 2. Call these with no lock held. */
-void request_find_site(struct request *request);
+static inline bool shape_is_large(struct shape shape)
+{
+    return shape.alignment > BLOCK_SIZE || shape.size > SMALL_MAX;
+}
 
-/* Returns NULL if there is no memory. `heap` is this thread's, or NULL. */
-void *request_serve(struct heap *heap, const struct request *request);
+/* The size and alignment are at most PTRDIFF_MAX / 2, and `heap` is this thread's or NULL. Call
+ * these with no lock held. */
+
+/* Finds the site, unless the request has one. `cursor` is room for the walk. Returns the path's
+ * entry in the heap's cache, which lasts until the next request; or NULL. */
+struct cache_entry *request_find_site(struct heap *heap, struct request *request,
+                                      struct cursor *cursor);
 
 /* Lets the site learn from the object that a request got, from whichever source. */
 void request_finish(const struct request *request, const void *object);

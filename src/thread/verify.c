@@ -1,7 +1,6 @@
 #include "thread/verify.h"
 
 #include "thread/bin.h"
-#include "thread/fast.h"
 
 struct walk {
     struct flaw flaw;
@@ -13,8 +12,8 @@ static const char *verify_place(const struct descriptor *bucket, const struct he
     VERIFY(heap->bins, "an ended thread owns nothing");
     const struct bin *bin = bin_of_pool(heap, bucket->pool);
     int32_t watch = LOAD(bucket->watch);
-    if (watch == WATCH_NEVER)
-        VERIFY(bin && bin_bucket(bin) == bucket, "an unwatched bucket is current");
+    if (watch == WATCH_NEVER || LOAD(bucket->current_for))
+        VERIFY(bin && LOAD(bin->bucket) == bucket, "a current bucket is its bin's");
     else if (watch == 0)
         VERIFY(bin && list_holds(&bin->non_full, &bucket->link), "a bin lists its buckets");
     else
@@ -26,8 +25,13 @@ static bool visit(struct descriptor *head, void *context)
 {
     struct walk *walk = context;
     uint32_t owner = state_owner(LOAD(head->state));
-    if (descriptor_kind(head) != KIND_BUCKET || owner < OWNER_HEAPS)
+    if (descriptor_kind(head) != KIND_BUCKET)
         return true;
+    if (owner < OWNER_HEAPS) {
+        const char *invariant = "a bucket without a heap is current for none";
+        walk->flaw = (struct flaw){LOAD(head->current_for) ? invariant : NULL, head};
+        return !walk->flaw.invariant;
+    }
     walk->last_owner = (uint32_t)max_size(walk->last_owner, owner);
     walk->flaw = (struct flaw){verify_place(head, heap_of_owner(owner)), head};
     return !walk->flaw.invariant;
@@ -47,19 +51,21 @@ static const char *verify_list(const struct heap *heap, const struct list *list,
 
 static const char *verify_bin(const struct heap *heap, const struct bin *bin)
 {
-    VERIFY(bin_find(heap, bin->key) == bin, "a bin is found by its key");
+    VERIFY(bin_place(heap, bin->key) == bin, "a bin is found by its key");
     VERIFY(!bin->pool || bin_of_pool(heap, bin->pool) == bin, "a bin's pool has the bin's key");
-    const struct descriptor *bucket = bin_bucket(bin);
+    const struct descriptor *bucket = LOAD(bin->bucket);
     if (bucket) {
+        uint32_t current_for = LOAD(bucket->current_for);
         VERIFY(bin->pool && LOAD(bucket->site) == bin->pool->site &&
                    bucket->slot_size == bin->pool->slot_size,
                "a bin's bucket is of the bin's site and size");
-        VERIFY(bin->start == descriptor_start(bucket) && bin->slot_size == bucket->slot_size &&
-                   bin->bump_limit <= bucket->slots,
-               "a bin has its bucket's geometry");
+        VERIFY(bucket->start == descriptor_start(bucket) && bucket->bump_limit <= bucket->slots,
+               "a cursor stays inside its bucket");
+        VERIFY(current_for == heap->owner ||
+                   (current_for == heap->owner + PARKED && LOAD(bucket->used) == 0),
+               "a bin's bucket is current, or empty and parked");
         VERIFY(descriptor_kind(bucket) == KIND_ONCE_BUCKET ||
-                   (LOAD(bucket->watch) == WATCH_NEVER &&
-                    state_owner(LOAD(bucket->state)) == heap->owner),
+                   (LOAD(bucket->watch) <= 0 && state_owner(LOAD(bucket->state)) == heap->owner),
                "a heap owns its current buckets");
     }
     return verify_list(heap, &bin->non_full, false);
@@ -69,9 +75,8 @@ static const char *verify_heap(const struct heap *heap)
 {
     const char *invariant = verify_list(heap, &heap->crowded, true);
     size_t count = 0;
-    for (size_t at = 0; !invariant && heap->bins && at <= heap->bin_mask;
-         at += sizeof(struct bin)) {
-        const struct bin *bin = (const struct bin *)(heap->bins + at);
+    for (size_t i = 0; !invariant && i < heap->bin_capacity; i++) {
+        const struct bin *bin = &heap->bins[i];
         count += bin->key != 0;
         invariant = bin->key ? verify_bin(heap, bin) : NULL;
     }

@@ -32,6 +32,7 @@ OPERATORS = {
 
 # These keep the fault handler first in line, when there is one.
 SIGNAL_SETTERS = {"sigaction", "signal", "__sysv_signal"}
+MAPPING_SETTERS = {"mlock", "mlock2", "mprotect", "pkey_mprotect"}
 ALLOCATORS = ["malloc", "calloc", "realloc", "reallocarray", "valloc", "pvalloc"]
 ALLOCATORS += ["posix_memalign", "aligned_alloc", "memalign"]
 WITH_TOKENS = {
@@ -57,7 +58,7 @@ def system_library(name):
 
 def test_the_exports_are_the_malloc_family_the_operators_and_our_own_names():
     foreign = {name for name in symbols(LIBRARY) if not re.match("(__)?cling_", name)}
-    assert foreign == C_FAMILY | OPERATORS | SIGNAL_SETTERS | WITH_TOKENS
+    assert foreign == C_FAMILY | OPERATORS | SIGNAL_SETTERS | MAPPING_SETTERS | WITH_TOKENS
 
 
 def test_the_exports_are_exactly_those_of_the_version_script():

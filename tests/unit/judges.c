@@ -28,7 +28,9 @@ TEST(the_verifier_finds_a_damaged_bucket)
     EXPECT_FLAW(bucket->site, 1, "its pool's site");
     EXPECT_FLAW(bucket->state, OWNER_FULL, "was full");
     EXPECT_FLAW(bucket->state, OWNER_POOL, "a pool lists");
-    EXPECT_FLAW(bucket->watch, 0, "a bin lists");
+    EXPECT_FLAW(bucket->current_for, 0, "is current, or empty and parked");
+    EXPECT_FLAW(bucket->current_for, bucket->current_for + 1, "empty and parked");
+    EXPECT_FLAW(bucket->watch, 1, "owns its current");
 }
 
 TEST(the_verifier_finds_a_damaged_range_or_one_time_bucket)
@@ -39,7 +41,7 @@ TEST(the_verifier_finds_a_damaged_range_or_one_time_bucket)
     struct descriptor *range = descriptor_at(object);
     rig_free(object);
     EXPECT_FLAW(once->once.page_slots[0], 3, "counts its slots");
-    EXPECT_FLAW(range->dirty, 0, "cold list");
+    EXPECT_FLAW(range->dirty, 0, "joins a cold span");
     EXPECT_FLAW(range->dirty, SMALL_PAGE, "counts its bytes");
     EXPECT_FLAW(range[1].back, 0, "lead to its head");
 }

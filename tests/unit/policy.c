@@ -1,6 +1,7 @@
 #include "unit.h"
 
-#include "core/dispatch.h"
+#include "core/free.h"
+#include "pool/pool.h"
 #include "space/meta.h"
 
 static void expect_scrubbed(const char *object, size_t size)
@@ -32,7 +33,7 @@ TEST(once_fails_at_its_budget_if_told_to)
 {
     start("policy=once:address_budget=16M:on_exhaustion=fail");
     size_t served = 0;
-    for (void *object; served < 100 && (object = rig_malloc(1, MIB)); served++)
+    for (void *object; served < 100 && (object = rig_malloc(1, MIB - RANGE_STAGGER)); served++)
         rig_free(object);
     assert_int_equal(served, 16);
 }
@@ -42,7 +43,7 @@ TEST(once_goes_on_as_site_and_leaves_its_old_addresses_dead)
     start("policy=once:address_budget=16M");
     char *objects[20];
     for (size_t i = 0; i < COUNT_OF(objects); i++)
-        rig_free(objects[i] = rig_malloc(1, MIB));
+        rig_free(objects[i] = rig_malloc(1, MIB - RANGE_STAGGER));
     assert_ptr_equal(objects[19], objects[18]);
     assert_true(objects[19] > objects[15]);
 }

@@ -1,8 +1,11 @@
 #include "unit.h"
 
-#include "core/dispatch.h"
+#include "core/free.h"
 #include "pool/hot_queue.h"
 #include "pool/range.h"
+#include "pool/range_pages.h"
+#include "pool/runs.h"
+#include "site/site.h"
 #include "space/purge_queue.h"
 
 static enum object_state state_at(const void *address)
@@ -64,7 +67,7 @@ TEST(an_empty_run_is_hot_then_cold_and_always_its_pools)
     rig_free(object);
     assert_int_equal(hot_queue_bytes(), size);
     assert_int_equal(resident_pages(object, size), size / SMALL_PAGE);
-    assert_true(hot_queue_trim(0));
+    assert_true(pools_trim(0));
     assert_int_equal(resident_pages(object, size), 0);
     assert_ptr_not_equal(rig_malloc(2, size), object);
     assert_ptr_equal(rig_malloc(1, size), object);
@@ -112,12 +115,17 @@ TEST(a_one_time_page_goes_with_its_last_slot)
     assert_ptr_equal(once_allocate(SITE_SINGLE, KIB), objects[3] + KIB);
 }
 
+static struct pool *aligned_pool(size_t size)
+{
+    return pool_create(SITE_SINGLE, POLICY_SITE, (struct shape){size, BLOCK_SIZE}, NULL);
+}
+
 TEST(a_retired_pools_runs_die_as_they_empty)
 {
     start("");
-    struct pool *pool = pool_create(SITE_SINGLE, size_class(64 * KIB), 64 * KIB);
-    struct descriptor *empty = descriptor_at(range_allocate(pool, 64 * KIB, BLOCK_SIZE, false));
-    struct descriptor *live = descriptor_at(range_allocate(pool, 64 * KIB, BLOCK_SIZE, false));
+    struct pool *pool = aligned_pool(64 * KIB);
+    struct descriptor *empty = descriptor_at(range_allocate(pool, 64 * KIB, false));
+    struct descriptor *live = descriptor_at(range_allocate(pool, 64 * KIB, false));
     assert_true(range_free(empty));
     pool_retire(pool);
     purge_queue_flush();
@@ -133,9 +141,9 @@ TEST(a_retired_pool_mends_the_moves_into_its_ranges)
 {
     start("");
     const size_t size = 256 * KIB;
-    struct pool *pool = pool_create(SITE_SINGLE, size_class(size), size);
-    char *source = memset(range_allocate(pool, size, BLOCK_SIZE, false), 1, size);
-    struct descriptor *target = descriptor_at(range_allocate(pool, size, BLOCK_SIZE, false));
+    struct pool *pool = aligned_pool(size);
+    char *source = memset(range_allocate(pool, size, false), 1, size);
+    struct descriptor *target = descriptor_at(range_allocate(pool, size, false));
     assert_true(range_transfer(target, descriptor_at(source), size));
     range_free(descriptor_at(source));
     if (LOAD(kernel.moves) == 0)

@@ -1,10 +1,13 @@
 #include "unit.h"
 
-#include "core/dispatch.h"
+#include "core/free.h"
 #include "pool/hot_queue.h"
 #include "thread/fast.h"
+#include "thread/serve.h"
 
-#define SIZE 256
+#include <pthread.h>
+
+#define SIZE (SMALL_BLOCK_SLOT_MAX + MIN_ALIGNMENT)
 #define SLOTS (BLOCK_SIZE / SIZE)
 
 /* The slots of one bucket, in order. */
@@ -47,14 +50,16 @@ static void *free_from(void *first)
 TEST(the_fast_free_accepts_only_the_start_of_a_slot)
 {
     start("");
-    for (size_t size = MIN_ALIGNMENT; size <= 2 * KIB; size += MIN_ALIGNMENT) {
+    for (size_t size = MIN_ALIGNMENT; size <= SMALL_MAX; size += MIN_ALIGNMENT + size / KIB * 80) {
         warm_up(size, size);
-        char *slots[7];
-        for (size_t i = 0; i < COUNT_OF(slots); i++)
-            slots[i] = rig_malloc(size, size);
-        for (size_t at = 0; at < BLOCK_SIZE; at++)
-            assert_int_equal(fast_free(slots[0] + at), at % size == 0 && at / size < 7);
-        assert_false(fast_free(slots[0]));
+        char *first = rig_malloc(size, size);
+        size_t length = descriptor_size(descriptor_at(first));
+        size_t live = length / size - 1;
+        for (size_t i = 1; i < live; i++)
+            assert_ptr_equal(rig_malloc(size, size), first + i * size);
+        for (size_t at = 0; at < length; at++)
+            assert_int_equal(fast_free(first + at), at % size == 0 && at / size < live);
+        assert_false(fast_free(first));
     }
 }
 
@@ -78,7 +83,8 @@ TEST(a_merge_notices_a_slot_that_two_threads_freed)
     struct descriptor *bucket = descriptor_at(objects[0]);
     in_thread(free_one, objects[3]);
     uint64_t bits = LOAD(bucket->free_slots[0]);
-    bucket_put(bucket, 3, bits); /* as an owner does that read the state just before */
+    bucket_put(bucket, 3,
+               bits | bitmap_mask(3)); /* as an owner does that read the state just before */
     bucket_merge(bucket);
     assert_ptr_equal(atomic_exchange(&bucket_raced_free, NULL), objects[3]);
     STORE(bucket->used, LOAD(bucket->used) + 1);
@@ -112,7 +118,7 @@ TEST(an_idle_owner_loses_a_bucket_that_others_empty)
     rig_free(objects[0]);
     in_thread(free_from, &objects[1]);
     assert_int_equal(owner_of(objects[0]), OWNER_NONE);
-    assert_true(hot_queue_bytes() >= BLOCK_SIZE);
+    assert_true(hot_queue_bytes() >= SLOTS * SIZE);
 }
 
 static void *fill_half(void *unused)
@@ -149,10 +155,54 @@ TEST(the_next_thread_takes_over_the_heap)
     assert_ptr_equal(first, second);
 }
 
+static pthread_barrier_t barrier;
+
+/* Empties its current bucket, waits while the other thread looks, and allocates again. */
+static void *park_and_return(void *times)
+{
+    warm_up(1, SIZE);
+    for (size_t i = 0; i < (size_t)times; i++)
+        rig_free(objects[0] = rig_malloc(1, SIZE));
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    objects[1] = rig_malloc(1, SIZE);
+    return NULL;
+}
+
+/* Returns the owner of the idle thread's bucket after malloc_trim. */
+static uint32_t trim_beside_idle_thread(size_t times)
+{
+    start("");
+    pthread_t thread;
+    pthread_barrier_init(&barrier, NULL, 2);
+    assert_int_equal(pthread_create(&thread, NULL, park_and_return, (void *)times), 0);
+    pthread_barrier_wait(&barrier);
+    rig_verify();
+    core_trim(0);
+    uint32_t owner = owner_of(objects[0]);
+    rig_verify();
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+    assert_ptr_equal(objects[1], objects[0]);
+    return owner;
+}
+
+TEST(another_thread_takes_a_parked_bucket_from_its_idle_owner)
+{
+    assert_int_equal(trim_beside_idle_thread(10), OWNER_NONE);
+}
+
+TEST(a_bucket_that_is_emptied_all_the_time_is_kept)
+{
+    assert_true(trim_beside_idle_thread(2 * WAKINGS_TO_KEEP) >= OWNER_HEAPS);
+}
+
 static struct request large_request(size_t size, const struct frame *frame)
 {
     struct request request = {.size = size, .frame = frame};
-    request_find_site(&request);
+    struct cursor cursor;
+    request_find_site(NULL, &request, &cursor);
+    request.cursor = NULL;
     return request;
 }
 
@@ -187,5 +237,7 @@ RUN_TESTS(cmocka_unit_test(the_fast_free_accepts_only_the_start_of_a_slot),
           cmocka_unit_test(any_other_thread_passes_a_full_bucket_to_its_pool),
           cmocka_unit_test(an_idle_owner_loses_a_bucket_that_others_empty),
           cmocka_unit_test(an_ending_thread_hands_its_buckets_to_their_pools),
+          cmocka_unit_test(another_thread_takes_a_parked_bucket_from_its_idle_owner),
+          cmocka_unit_test(a_bucket_that_is_emptied_all_the_time_is_kept),
           cmocka_unit_test(the_next_thread_takes_over_the_heap),
           cmocka_unit_test(a_site_may_turn_into_a_wrapper_while_a_large_request_is_under_way))

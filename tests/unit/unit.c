@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "core/dispatch.h"
+#include "core/free.h"
 #include "os/vm.h"
 
 #include <pthread.h>
@@ -41,7 +41,7 @@ void warm_up(uintptr_t site, size_t size)
 {
     for (size_t bytes = 0; bytes < 4 * KIB + 16 * size; bytes += size)
         rig_free(rig_malloc(site, size));
-    dispatch_trim(0);
+    core_trim(0);
 }
 
 size_t resident_pages(const void *address, size_t size)

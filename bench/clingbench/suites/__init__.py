@@ -1,13 +1,15 @@
 """The suites, in running order."""
 
-from . import browser, micro, profile, real, rebuilt, servers, trap
+from . import browser, micro, patterns, profile, real, rebuilt, servers, trap
 
 SUITES = {
     "headline": real.HEADLINE,
+    "second": real.SECOND,
     "alternating": real.ALTERNATING,
     "others": real.OTHERS,
     "micro": micro.ONE_THREAD,
     "threads": micro.TWO_THREADS,
+    "patterns": patterns.PATTERNS,
     "start-up": micro.START,
     "servers": servers.DEFAULT,
     "profile": profile.PROFILE,

@@ -71,7 +71,7 @@ def micro_targets(suite: str, label: str, metric: str, results: Results) -> list
     rows = results[suite].rows
     return [
         *on_each(f"{label}, each over Scudo's", 1.00, rows, "cling", metric, "scudo"),
-        *on_mean(f"{label}, mean over mimalloc's", 1.25, rows, "cling", metric, "mimalloc"),
+        *on_mean(f"{label}, mean over mimalloc's", 1.00, rows, "cling", metric, "mimalloc"),
     ]
 
 

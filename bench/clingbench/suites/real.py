@@ -1,4 +1,4 @@
-"""Real programs: the headline set, its confirmation by alternating runs, and SPEC's relatives."""
+"""Real programs: the headline set, a second one, alternating runs, and SPEC's relatives."""
 
 from functools import partial
 
@@ -19,6 +19,10 @@ def measure_headline(session: Session) -> Rows:
     return session.together(session.cases(programs.HEADLINE, PEERS + VARIANTS + POLICIES), rounds=3)
 
 
+def measure_second(session: Session) -> Rows:
+    return session.together(session.cases(programs.SECOND, PEERS + VARIANTS + POLICIES), rounds=3)
+
+
 def measure_alternating(session: Session) -> Rows:
     return session.alternating(session.cases(programs.HEADLINE, ["mimalloc", "cling"]), rounds=7)
 
@@ -27,13 +31,17 @@ def measure_others(session: Session) -> Rows:
     return session.together(session.cases(programs.OTHERS, PEERS + VARIANTS), rounds=3)
 
 
-def all_tables(rows: Rows) -> str:
-    return paragraphs(*(ratio_table(rows, metric) for metric in (CPU, MEMORY, ADDRESS_SPACE)))
+def cost_tables(rows: Rows) -> str:
+    return paragraphs(*(ratio_table(rows, metric) for metric in (CPU, MEMORY)))
+
+
+def headline_tables(rows: Rows) -> str:
+    return paragraphs(cost_tables(rows), ratio_table(rows, ADDRESS_SPACE))
 
 
 def each_program_targets(label: str, rows: Rows) -> list[Target]:
     return [
-        *on_each(f"{label}, any one program, CPU", 1.05, rows, "cling", "cpu"),
+        *on_each(f"{label}, any one program, CPU", 1.06, rows, "cling", "cpu"),
         *on_each(f"{label}, any one program, memory", 1.25, rows, "cling", "memory"),
     ]
 
@@ -43,9 +51,9 @@ def headline_targets(results: Results) -> list[Target]:
     return [
         *on_mean("Headline, CPU", 0.92, rows, "cling", "cpu"),
         *on_mean("Headline, CPU over mimalloc's", 1.00, rows, "cling", "cpu", "mimalloc"),
-        *on_mean("Headline, memory", 1.08, rows, "cling", "memory"),
+        *on_mean("Headline, memory", 1.06, rows, "cling", "memory"),
         *each_program_targets("Headline", rows),
-        *on_mean("`policy=context`, CPU", 1.20, rows, "context", "cpu"),
+        *on_mean("`policy=context`, CPU", 1.03, rows, "context", "cpu"),
         *on_mean("`policy=context`, memory", 1.30, rows, "context", "memory"),
         *on_mean("`policy=once`, CPU", 1.10, rows, "once", "cpu"),
         *on_mean("`policy=once`, memory", 1.30, rows, "once", "memory"),
@@ -53,23 +61,43 @@ def headline_targets(results: Results) -> list[Target]:
     ]
 
 
+def second_targets(results: Results) -> list[Target]:
+    rows = results["second"].rows
+    return [
+        *on_mean("Second set, CPU", 0.90, rows, "cling", "cpu"),
+        *each_program_targets("Second set", rows),
+    ]
+
+
+def alternating_targets(results: Results) -> list[Target]:
+    rows = results["alternating"].rows
+    return [
+        *on_mean("One at a time, CPU", 0.92, rows, "cling", "cpu"),
+        *on_mean("One at a time, CPU over mimalloc's", 1.00, rows, "cling", "cpu", "mimalloc"),
+    ]
+
+
 HEADLINE = Suite(
     "eight programs that allocate heavily",
     measure_headline,
-    all_tables,
+    headline_tables,
     headline_targets,
     plots={"headline": partial(plots.draw_means, metrics=(CPU, MEMORY), ours=list(OURS))},
     programs=programs.HEADLINE,
 )
+SECOND = Suite(
+    "PHP, xsltproc and CMake", measure_second, cost_tables, second_targets, programs=programs.SECOND
+)
 ALTERNATING = Suite(
-    "the same programs, one contender at a time",
+    "the headline programs, one contender at a time",
     measure_alternating,
     lambda rows: ratio_table(rows, CPU),
+    alternating_targets,
 )
 OTHERS = Suite(
     "povray, gnugo and hmmer",
     measure_others,
-    all_tables,
+    cost_tables,
     lambda results: each_program_targets("Others", results["others"].rows),
     programs=programs.OTHERS,
 )

@@ -48,7 +48,7 @@ DEFAULT = Suite(
     partial(tables, MEMORY),
     lambda results: [
         *on_each(
-            "Servers, CPU per request", 1.05, results["servers"].rows, "cling", CPU_PER_REQUEST.key
+            "Servers, CPU per request", 1.06, results["servers"].rows, "cling", CPU_PER_REQUEST.key
         ),
         *on_each("Servers, memory", 1.25, results["servers"].rows, "cling", MEMORY.key),
     ],

@@ -36,6 +36,21 @@ enum stack_change {
 /* Looks for such instructions at every byte, so it may see one too many, but misses none. */
 enum stack_change machine_stack_change(uintptr_t start, uintptr_t end);
 
+/* Sets a bit of a word, counting modulo 64, and returns whether it was set already. */
+ALWAYS_INLINE bool machine_set_bit(uint64_t *bits, size_t index)
+{
+    bool was_set;
+    __asm__("bts %2, %0" : "+r"(*bits), "=@ccc"(was_set) : "r"(index));
+    return was_set;
+}
+
+/* `bits` is not zero. Unlike the builtin, this needs no instruction to widen its result. */
+ALWAYS_INLINE size_t machine_lowest_bit(uint64_t bits)
+{
+    __asm__("rep bsf %0, %0" : "+r"(bits) : : "cc");
+    return bits;
+}
+
 static inline void machine_pause(void)
 {
     __builtin_ia32_pause();

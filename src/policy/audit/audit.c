@@ -4,7 +4,6 @@
 #include "os/options.h"
 #include "policy/audit/ledger.h"
 #include "policy/audit/recorder.h"
-#include "policy/policy.h"
 
 /* Covers all below, and the file. */
 static struct lock lock;
@@ -85,7 +84,7 @@ static struct audit_site *count_move(const struct object *moving)
 
 static void record(const struct request *request, const void *object)
 {
-    size_t size = request->size - policies.spare_bytes;
+    size_t size = request->size - needs.spare_bytes;
     struct audit_site *site;
     if (request->moving)
         site = count_move(request->moving);
@@ -142,25 +141,25 @@ static void after_fork(bool in_child)
     lock_give(&lock);
 }
 
-void audit_policy_start(void)
+const struct policy_part *audit_policy_start(void)
 {
-    static const struct hooks hooks = {
-        .allocated = allocated,
-        .resized = resized,
-        .freeing = freeing,
-        .before_fork = before_fork,
-        .after_fork = after_fork,
+    static const struct policy_part part = {
+        .hooks = {.allocated = allocated,
+                  .resized = resized,
+                  .freeing = freeing,
+                  .before_fork = before_fork,
+                  .after_fork = after_fork},
+        .needs = {.every_allocation = true, .every_free = true},
     };
     if (!options.audit_path[0])
-        return;
+        return NULL;
     state = vm_map_uninherited(sizeof *state);
     recorder = vm_map_uninherited(recorder_size());
     if (!state || !recorder) {
         log_message("audit_path: out of memory, so this process is not recorded");
-        return;
+        return NULL;
     }
     recorders_start();
     ensure_open();
-    policies_add(&hooks);
-    heap_settings.divert_allocations = heap_settings.divert_frees = true;
+    return &part;
 }

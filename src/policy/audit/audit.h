@@ -3,4 +3,6 @@
  * allocates itself. */
 #pragma once
 
-void audit_policy_start(void);
+#include "policy/policy.h"
+
+const struct policy_part *audit_policy_start(void);

@@ -115,7 +115,7 @@ void recorder_open(struct recorder *recorder)
     struct module program;
     if (module_find(getauxval(AT_ENTRY), &program))
         add_strings(recorder, AUDIT_PROGRAM, "", path_of(&program));
-    options_add_policy(&TEXT_IN(word_buffer));
+    options_add_policy(&TEXT_IN(word_buffer), sites_default_policy());
     add_strings(recorder, AUDIT_SETTING, "policy", word_buffer);
     add_strings(recorder, AUDIT_SETTING, "pools", options.pools ? "1" : "0");
     for (size_t i = 0; i < COUNT_OF(switches); i++)

@@ -2,7 +2,8 @@
  * all the same. The callers lengthen the site's path, and the thread has pools of its own. */
 #pragma once
 
-void context_policy_start(void);
+#include "policy/policy.h"
 
-/* For a program built with -fcling=context: its paths start at the thread's context word. */
-void context_policy_use_compiled(void);
+/* For a program built with -fcling=context: its paths start at the thread's context word. `policy`
+ * is the process's. */
+const struct policy_part *context_policy_start(enum policy policy);

@@ -5,7 +5,6 @@
 #include "policy/nullify/location.h"
 #include "policy/nullify/recent.h"
 #include "policy/nullify/slots.h"
-#include "policy/policy.h"
 
 #include <cling_compiler.h>
 #include <pthread.h>
@@ -81,9 +80,9 @@ EXPORT void cling_pointer_stored(void *location, uintptr_t pointer)
 
 /* pthread_create makes the loader allocate, which always comes here. So nothing is left waiting by
  * the time that a second thread runs. */
-static void flush_if_threaded(struct request *request)
+static void flush_if_threaded(const struct request *request, void *object)
 {
-    (void)request;
+    (void)request, (void)object;
     if (!__libc_single_threaded)
         recent_flush_all(&recent, log_store);
 }
@@ -111,8 +110,8 @@ EXPORT uintptr_t cling_pointer_rebased(uintptr_t moved, uintptr_t base)
 static void invalidate_referrers(const struct object *object, const struct frame *frame)
 {
     bool is_range = descriptor_kind(object->head) == KIND_RANGE;
-    struct extent extent = {(uintptr_t)object->start,
-                            is_range ? descriptor_size(object->head) : object->size};
+    struct extent extent = is_range ? slots_extent(object->head, (uintptr_t)object->start)
+                                    : (struct extent){(uintptr_t)object->start, object->size};
     recent_flush(&recent, extent, log_store);
     struct slot_table *table = ACQUIRE(object->head->policy_data);
     if (!table || LOAD(table->slots[object->slot].word) == 0)
@@ -150,19 +149,21 @@ static void after_fork(bool in_child)
         stock_forked();
 }
 
-void nullify_start(void)
+const struct policy_part *nullify_start(void)
 {
-    static const struct hooks hooks = {.prepare = flush_if_threaded,
-                                       .freeing = invalidate_referrers,
-                                       .add_statistics = add_statistics,
-                                       .after_fork = after_fork};
-    policies_add(&hooks);
-    policies.spare_bytes = 1;
-    heap_settings.divert_allocations = heap_settings.divert_frees = true;
-    space.link_long_runs = true;
-    space.release_policy_data = slots_release_table;
+    static const struct policy_part part = {
+        .hooks = {.allocated = flush_if_threaded,
+                  .freeing = invalidate_referrers,
+                  .add_statistics = add_statistics,
+                  .after_fork = after_fork},
+        .needs = {.every_free = true,
+                  .linked_ranges = true,
+                  .spare_bytes = 1,
+                  .release_policy_data = slots_release_table},
+    };
     has_key = pthread_key_create(&ending_key, thread_end) == 0;
     fault_watch();
     is_on = true;
     recent_set_open(&recent, true);
+    return &part;
 }

@@ -2,4 +2,6 @@
  * those that lead into it. It covers the objects in the heap's blocks; the others trap anyway. */
 #pragma once
 
-void nullify_start(void);
+#include "policy/policy.h"
+
+const struct policy_part *nullify_start(void);

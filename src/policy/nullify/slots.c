@@ -8,7 +8,7 @@ struct extent slots_extent(const struct descriptor *head, uintptr_t address)
     enum kind kind = descriptor_kind(head);
     if (kind == KIND_RANGE)
         return (struct extent){start, descriptor_size(head)};
-    size_t size = *(const volatile uint32_t *)&head->slot_size;
+    size_t size = *(const volatile uint16_t *)&head->slot_size;
     if ((kind != KIND_BUCKET && kind != KIND_ONCE_BUCKET) || size == 0)
         return (struct extent){0};
     return (struct extent){address - (address - start) % size, size};
@@ -18,7 +18,12 @@ bool slots_add_table(struct descriptor *head, struct logger *logger)
 {
     if (LOAD(head->policy_data))
         return true;
-    size_t size = sizeof(struct slot_table) + (head->slots + 1U) * sizeof(struct referrers);
+    /* The run may be losing its descriptor, and a table that came late would be there when the run
+     * comes back. So it must have the right size even then. */
+    size_t slots = *(const volatile uint16_t *)&head->slots;
+    if (slots == 0 && descriptor_kind(head) != KIND_RANGE)
+        return true;
+    size_t size = sizeof(struct slot_table) + (slots + 1) * sizeof(struct referrers);
     unsigned kind = STOCK_SLOTS + (size - 1) / CACHE_LINE;
     struct slot_table *table = stock_take(&logger->stock, kind);
     if (!table)

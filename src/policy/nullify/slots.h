@@ -24,7 +24,7 @@ ALWAYS_INLINE struct referrers *slots_referrers(const struct descriptor *head, u
     struct slot_table *table = ACQUIRE(head->policy_data);
     if (UNLIKELY(!table))
         return NULL;
-    uint32_t size = *(const volatile uint32_t *)&head->slot_size;
+    uint32_t size = *(const volatile uint16_t *)&head->slot_size;
     uint32_t slot = size ? (uint32_t)(address - (uintptr_t)descriptor_start(head)) / size : 0;
     return LIKELY(slot <= head->slots) ? &table->slots[slot] : NULL;
 }

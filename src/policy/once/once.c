@@ -1,9 +1,6 @@
 #include "policy/once/once.h"
 
-#include "os/options.h"
-#include "policy/policy.h"
 #include "pool/budget.h"
-#include "space/purge_queue.h"
 
 /* Everything passes through the purge queue, and longer batches merge into fewer system calls. */
 #define PURGE_BATCH_BYTES (4 * MIB)
@@ -12,17 +9,16 @@
 static enum decision make_one_time(struct heap *heap, struct request *request, void **object)
 {
     (void)heap, (void)object;
+    if (request->site->policy != POLICY_ONCE)
+        return DECISION_PASS;
     enum budget_verdict verdict = budget_check(request->size + request->alignment);
     request->one_time |= verdict == BUDGET_OPEN;
     return verdict == BUDGET_REFUSED ? DECISION_FAIL : DECISION_PASS;
 }
 
-void once_policy_start(void)
+const struct policy_part *once_policy_start(enum policy policy)
 {
-    static const struct hooks hooks = {.allocate = make_one_time};
-    if (options.policy != POLICY_ONCE)
-        return;
-    policies_add(&hooks);
-    purge_queue_batch_bytes = PURGE_BATCH_BYTES;
-    heap_settings.sweep_rarely = true;
+    static const struct policy_part part = {.hooks.allocate = make_one_time,
+                                            .needs.purge_batch_bytes = PURGE_BATCH_BYTES};
+    return policy == POLICY_ONCE ? &part : NULL;
 }

@@ -81,7 +81,7 @@ static void print_headline(const struct incident *incident)
         text_add(&line, offset < 0 ? ", at offset -" : ", at offset ");
         text_add_decimal(&line, (uint64_t)labs(offset));
         text_add(&line, " in an object of ");
-        text_add_decimal(&line, evidence->size - policies.spare_bytes);
+        text_add_decimal(&line, evidence->size - needs.spare_bytes);
         text_add(&line, " bytes");
     } else {
         text_add(&line, ", in an object whose size is no longer known");

@@ -52,11 +52,12 @@ static enum band band_for(const struct order *order)
 }
 
 /* Medium objects lie on a grid, so that what one view leaves between them fits the next view's. */
-static struct shape shape_for(const struct order *order, enum band band)
+static struct sheet_shape shape_for(const struct order *order, enum band band)
 {
     size_t length = usable_size_for(order->size) / GRANULE;
     size_t alignment = order->alignment / GRANULE;
-    return (struct shape){length, band == BAND_MEDIUM ? align_up(length, alignment) : alignment};
+    return (struct sheet_shape){length,
+                                band == BAND_MEDIUM ? align_up(length, alignment) : alignment};
 }
 
 /* Each of these returns the object's offset in the window, or WINDOW_SIZE. */
@@ -68,7 +69,7 @@ static size_t place_private(const struct window *window, const struct order *ord
 
 static size_t place_shared(struct window *window, const struct order *order, enum band band)
 {
-    struct shape shape = shape_for(order, band);
+    struct sheet_shape shape = shape_for(order, band);
     size_t page = window->next_page;
     struct sheet *sheet = window_sheet(window);
     size_t granule = sheet ? sheet_find(sheet, shape, page, REACH) : SHEET_GRANULES;

@@ -28,14 +28,15 @@ static uint64_t random_below(uint64_t bound)
     return (value ^ value >> 32) % bound;
 }
 
-static bool countdown_ends(struct heap *heap)
+static bool turn_has_come(struct heap *heap)
 {
-    int64_t longest = 2 * (int64_t)options.sample - 1;
-    int64_t left = LOAD(heap->countdown);
-    if (left >= longest) /* a new heap */
-        left = (int64_t)random_below(options.sample);
-    heap_set_countdown(heap, left > 0 ? left - 1 : (int64_t)random_below((uint64_t)longest));
-    return left <= 0;
+    uint64_t requests = heap_requests(heap);
+    if (heap->stop_at == UINT64_MAX) /* a new heap */
+        heap->stop_at = requests + random_below(options.sample);
+    if (requests < heap->stop_at)
+        return false;
+    heap->stop_at = requests + 1 + random_below(2 * options.sample - 1);
+    return true;
 }
 
 /* First objects often live for ever, so they may fill only half of the pages. */
@@ -49,7 +50,7 @@ static bool is_lucky_newcomer(struct site *site)
 
 bool sample_is_due(struct heap *heap, const struct request *request)
 {
-    bool is_due = (heap && countdown_ends(heap)) || is_lucky_newcomer(request->site);
+    bool is_due = (heap && turn_has_come(heap)) || is_lucky_newcomer(request->site);
     return is_due && request->size <= LARGEST && request->alignment <= SMALL_PAGE;
 }
 

@@ -28,7 +28,7 @@ static size_t next_granule(const struct sheet *sheet, bool taken, size_t from, s
     return end;
 }
 
-size_t sheet_find(const struct sheet *sheet, struct shape shape, size_t page, size_t count)
+size_t sheet_find(const struct sheet *sheet, struct sheet_shape shape, size_t page, size_t count)
 {
     size_t end = min_size((page + count) * PAGE_GRANULES, SHEET_GRANULES - shape.length + 1);
     for (size_t first = page * PAGE_GRANULES;;) {
@@ -44,7 +44,7 @@ size_t sheet_find(const struct sheet *sheet, struct shape shape, size_t page, si
     }
 }
 
-static bool sheet_suits(const struct sheet *sheet, struct shape shape, size_t page)
+static bool sheet_suits(const struct sheet *sheet, struct sheet_shape shape, size_t page)
 {
     size_t reach = pages_for(shape.length * GRANULE);
     reach += shape.step > 1 ? reach : 0;
@@ -86,7 +86,7 @@ static struct sheet *sheet_create(void)
 }
 
 /* Each search goes on where the last one ended, so every sheet has its turn. */
-static struct sheet *sheet_search(struct shape shape, size_t page)
+static struct sheet *sheet_search(struct sheet_shape shape, size_t page)
 {
     static struct sheet *rover;
     const struct sheet *last = rover = rover ? rover : sheets;
@@ -103,7 +103,7 @@ static struct sheet *sheet_search(struct shape shape, size_t page)
     return NULL;
 }
 
-struct sheet *sheet_choose(struct sheet **favourite, struct shape shape, size_t page)
+struct sheet *sheet_choose(struct sheet **favourite, struct sheet_shape shape, size_t page)
 {
     struct sheet *sheet = *favourite;
     if (!sheet || sheet->used >= FULL || !sheet_suits(sheet, shape, page))

@@ -20,7 +20,7 @@ struct sheet {
 };
 
 /* What an object needs, in granules: so many of them, starting at a multiple of `step`. */
-struct shape {
+struct sheet_shape {
     size_t length;
     size_t step;
 };
@@ -30,11 +30,11 @@ extern HIDDEN struct sheet *sheets;
 
 /* A sheet in which most pages from `page` on have room for the shape: `*favourite` if that will do,
  * or else another, or else a new one. NULL if there is no memory. */
-struct sheet *sheet_choose(struct sheet **favourite, struct shape shape, size_t page);
+struct sheet *sheet_choose(struct sheet **favourite, struct sheet_shape shape, size_t page);
 
 /* The first granule where the shape fits, that lies in one of `count` pages from `page` on; or
  * SHEET_GRANULES. */
-size_t sheet_find(const struct sheet *sheet, struct shape shape, size_t page, size_t count);
+size_t sheet_find(const struct sheet *sheet, struct sheet_shape shape, size_t page, size_t count);
 
 void sheet_take(struct sheet *sheet, size_t first, size_t length);
 void sheet_give(struct sheet *sheet, size_t first, size_t length);

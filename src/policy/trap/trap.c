@@ -4,7 +4,6 @@
 #include "os/log.h"
 #include "os/module.h"
 #include "os/options.h"
-#include "policy/policy.h"
 #include "policy/trap/area.h"
 #include "policy/trap/diagnosis.h"
 #include "policy/trap/fork.h"
@@ -14,7 +13,6 @@
 #include "pool/budget.h"
 #include "pool/census.h"
 
-#include <gnu/libc-version.h>
 #include <string.h>
 
 /* Among glibc's objects, these sizes cover every kind of FILE and the tables of thread keys. */
@@ -145,9 +143,8 @@ static enum decision serve(const struct request *request, bool is_sample, void *
     return DECISION_SERVED;
 }
 
-static enum decision allocate_trapping(struct heap *heap, struct request *request, void **object)
+static enum decision allocate_trapping(struct request *request, void **object)
 {
-    (void)heap;
     size_t span = request->size + request->alignment;
     enum budget_verdict verdict = budget_check(span);
     if (verdict == BUDGET_SPENT)
@@ -158,9 +155,11 @@ static enum decision allocate_trapping(struct heap *heap, struct request *reques
     return serve(request, false, object);
 }
 
-static enum decision allocate_sample(struct heap *heap, struct request *request, void **object)
+static enum decision allocate(struct heap *heap, struct request *request, void **object)
 {
-    if (!sample_is_due(heap, request) || !budget_has_room(WINDOW_SIZE))
+    if (request->site->policy == POLICY_TRAP)
+        return allocate_trapping(request, object);
+    if (!options.sample || !sample_is_due(heap, request) || !budget_has_room(WINDOW_SIZE))
         return DECISION_PASS;
     return serve(request, true, object);
 }
@@ -183,32 +182,30 @@ static void add_statistics(struct text *report)
     trap_unlock();
 }
 
-void trap_policy_start(void)
+const struct policy_part *trap_policy_start(enum policy policy)
 {
     static const struct custom_kind kind = {.find = find, .resize = resize, .release = release};
-    static struct hooks hooks = {
-        .rejecting = reject,
-        .trim = trim,
-        .add_statistics = add_statistics,
-        .before_fork = fork_prepare,
-        .after_fork = fork_finish,
+    static struct policy_part part = {
+        .hooks = {.allocate = allocate,
+                  .rejecting = reject,
+                  .trim = trim,
+                  .add_statistics = add_statistics,
+                  .before_fork = fork_prepare,
+                  .after_fork = fork_finish},
     };
-    bool traps_all = options.policy == POLICY_TRAP;
-    if (!traps_all && !options.sample)
-        return;
+    if (policy != POLICY_TRAP && !options.sample)
+        return NULL;
     if (vm_page_size != SMALL_PAGE || !area_start() || !history_start()) {
         log_message(vm_page_size != SMALL_PAGE ? "trapping is off: it needs pages of 4K"
                                                : "trapping is off: there is no memory for it");
-        options.policy = traps_all ? POLICY_ONCE : options.policy;
-        return;
+        return NULL;
     }
     trap.has_markers = options.guard_markers && guard_has_markers();
-    module_find((uintptr_t)gnu_get_libc_version(), &libc);
+    module_find_libc(&libc);
     fork_start();
     sample_start();
     signals_watch(diagnose_fault);
     object_custom_head.custom = &kind;
-    heap_settings.divert_allocations |= traps_all;
-    hooks.allocate = traps_all ? allocate_trapping : allocate_sample;
-    policies_add(&hooks);
+    part.needs.every_allocation = policy == POLICY_TRAP;
+    return &part;
 }

@@ -16,4 +16,7 @@
  * One lock covers all of it, system calls included. */
 #pragma once
 
-void trap_policy_start(void);
+#include "policy/policy.h"
+
+/* `policy` is the process's. If trapping is wanted and cannot be had, this says so. */
+const struct policy_part *trap_policy_start(enum policy policy);

@@ -1,8 +1,5 @@
 #include "policy/zero/zero.h"
 
-#include "os/options.h"
-#include "policy/policy.h"
-
 #include <string.h>
 
 /* From here on a purge is the better way, since it leaves untouched pages untouched. */
@@ -14,17 +11,15 @@ static void scrub(const struct object *object, const struct frame *frame)
     /* A range may hold bytes from before its object shrank, or none after its pages moved. */
     bool is_range = descriptor_kind(object->head) == KIND_RANGE;
     size_t size = is_range ? LOAD(object->head->dirty) : object->size;
+    char *start = is_range ? descriptor_start(object->head) : object->start;
     if (size >= PURGE_MIN)
-        vm_zero(object->start, size);
+        vm_zero(start, size);
     else
-        memset(object->start, 0, size);
+        memset(start, 0, size);
 }
 
-void zero_policy_start(void)
+const struct policy_part *zero_policy_start(void)
 {
-    static const struct hooks hooks = {.freeing = scrub};
-    if (!options.zero)
-        return;
-    policies_add(&hooks);
-    heap_settings.divert_frees = true;
+    static const struct policy_part part = {.hooks.freeing = scrub, .needs.every_free = true};
+    return options.zero ? &part : NULL;
 }

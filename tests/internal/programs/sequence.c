@@ -1,6 +1,6 @@
 #include "exercise.h"
 
-#include "core/dispatch.h"
+#include "core/free.h"
 #include "kernel.h"
 
 #include <sys/mman.h>
@@ -48,7 +48,7 @@ void exercise_sequence(const struct plan *plan)
     }
     workload_clear(&workload);
     exercise_expect(0);
-    dispatch_trim(0);
+    core_trim(0);
     exercise_expect(0);
 }
 

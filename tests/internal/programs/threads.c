@@ -1,6 +1,6 @@
 #include "exercise.h"
 
-#include "core/dispatch.h"
+#include "core/free.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -100,7 +100,7 @@ static void fork_and_work(struct workload *workload)
         if (plan->child_threads && pthread_create(&thread, NULL, work_in_child, workload) == 0)
             pthread_join(thread, NULL);
         workload_clear(workload);
-        dispatch_trim(0);
+        core_trim(0);
         _exit(0);
     }
     REQUIRE(exercise_child_passed(child), "a forked child failed");
@@ -161,6 +161,6 @@ void exercise_threads(const struct plan *given)
     for (size_t i = 0; i < MAILBOXES; i++)
         for (size_t j = 0; mailboxes[i] && j < PARCEL_ITEMS; j++)
             item_destroy(&mailboxes[i]->items[j]);
-    dispatch_trim(0);
+    core_trim(0);
     exercise_expect(0);
 }

@@ -1,11 +1,10 @@
 #include "rig.h"
 
-#include "core/dispatch.h"
-#include "os/options.h"
-#include "policy/context/context.h"
-#include "policy/once/once.h"
-#include "policy/trap/trap.h"
-#include "policy/zero/zero.h"
+#include "core/allocate.h"
+#include "core/fork.h"
+#include "core/free.h"
+#include "core/realloc.h"
+#include "core/start.h"
 #include "pool/census.h"
 #include "thread/fast.h"
 #include "thread/verify.h"
@@ -20,44 +19,33 @@ static void refuse_option(struct text *line)
 
 static void after_fork_in_parent(void)
 {
-    dispatch_after_fork(false);
+    core_after_fork(false);
 }
 
 static void after_fork_in_child(void)
 {
-    dispatch_after_fork(true);
+    core_after_fork(true);
 }
 
 bool rig_start(const char *settings)
 {
     options_set_defaults(&options);
     options_parse(&options, settings, refuse_option);
-    if (!dispatch_start())
+    if (!core_start((struct rebuilt){0}))
         return false;
-    context_policy_start();
-    trap_policy_start();
-    once_policy_start();
-    zero_policy_start();
-    pthread_atfork(dispatch_before_fork, after_fork_in_parent, after_fork_in_child);
+    pthread_atfork(core_before_fork, after_fork_in_parent, after_fork_in_child);
     frame_rules_start();
     return true;
 }
 
 static void *allocate_quickly(const struct request *request)
 {
-    if (request->alignment || request->size >= this_thread.fast_limit)
+    struct shape shape = request_shape(request);
+    if (request->size > SMALL_MAX || shape_is_large(shape))
         return NULL;
     const struct site *root = request->root ? request->root : site_numbered(SITE_STACK);
-    struct bin *bin;
-    void *object;
-    if (LOAD(root->role) == ROLE_ROOT) {
-        object = fast_allocate(request->size, LOAD(root->through), request->frame, &bin);
-    } else {
-        bin = fast_bin(this_thread.heap, site_key_of(root->number, 0), request->size);
-        object = bin ? fast_take(this_thread.heap, bin) : NULL;
-    }
-    if (!object && bin)
-        object = dispatch_refill(bin);
+    void *object = site_is_complete(root) ? fast_allocate_at(shape, root)
+                                          : fast_allocate(shape, root->number, request->frame);
     return object && request->zero ? memset(object, 0, request->size) : object;
 }
 
@@ -72,7 +60,7 @@ NOINLINE void *rig_allocate(struct wish wish)
     };
     void *object = allocate_quickly(&request);
     if (!object)
-        object = dispatch_allocate(&request);
+        object = core_allocate(&request);
     KEEP_FRAME();
     return object;
 }
@@ -84,9 +72,9 @@ void *rig_malloc(uintptr_t site, size_t size)
 
 void *rig_realloc(void *pointer, size_t size)
 {
-    void *object = fast_resize(pointer, size);
+    void *object = core_reallocate_quickly(pointer, size);
     if (!object)
-        object = dispatch_reallocate(pointer, size, THIS_FRAME);
+        object = core_reallocate(pointer, size, THIS_FRAME);
     KEEP_FRAME();
     return object;
 }
@@ -94,13 +82,13 @@ void *rig_realloc(void *pointer, size_t size)
 void rig_free(void *pointer)
 {
     if (!fast_free(pointer))
-        dispatch_free(pointer, THIS_FRAME);
+        core_free(pointer, THIS_FRAME);
     KEEP_FRAME();
 }
 
 size_t rig_usable_size(const void *pointer)
 {
-    size_t size = dispatch_usable_size(pointer, THIS_FRAME);
+    size_t size = core_usable_size(pointer, THIS_FRAME);
     KEEP_FRAME();
     return size;
 }

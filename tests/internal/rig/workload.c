@@ -1,7 +1,7 @@
 #include "workload.h"
 
 #include "base/bits.h"
-#include "core/dispatch.h"
+#include "core/free.h"
 
 #define SITES 12
 
@@ -87,7 +87,7 @@ void workload_step(struct workload *workload)
     else if (kind < 16)
         destroy_many(workload, index, workload_choose(workload, BURST_ITEMS));
     else if (kind < 17)
-        dispatch_trim(workload_choose(workload, 2) * 256 * KIB);
+        core_trim(workload_choose(workload, 2) * 256 * KIB);
     else if (kind < 60 || !item->start)
         create_many(workload, index, 1);
     else if (kind < 76)

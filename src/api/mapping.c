@@ -1,0 +1,34 @@
+/* The program's ways to lock or protect memory. glibc unmaps a large object when it is freed, which
+ * ends either. We keep its addresses, so we have to know. */
+#include "api/next.h"
+#include "pool/range_pages.h"
+
+#include <sys/mman.h>
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+EXPORT int mlock(const void *start, size_t size)
+{
+    ranges_note_alteration(start);
+    return NEXT(mlock)(start, size);
+}
+
+EXPORT int mlock2(const void *start, size_t size, unsigned flags)
+{
+    ranges_note_alteration(start);
+    return NEXT(mlock2)(start, size, flags);
+}
+
+EXPORT int mprotect(void *start, size_t size, int protection)
+{
+    ranges_note_alteration(start);
+    return NEXT(mprotect)(start, size, protection);
+}
+
+EXPORT int pkey_mprotect(void *start, size_t size, int protection, int key)
+{
+    ranges_note_alteration(start);
+    return NEXT(pkey_mprotect)(start, size, protection, key);
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

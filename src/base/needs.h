@@ -1,0 +1,26 @@
+/* What the policies need of the heap. Each declares its own, core/start.c combines them before the
+ * first object exists, and from then on they are only read. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct needs {
+    bool every_allocation; /* no request may bypass the hooks */
+    bool every_free;       /* nor any free */
+    bool prepared_request; /* the `prepare` hook must see every request */
+
+    /* Every block of a long run must lead to its head, as those of buckets always do. That makes
+     * interior pointers quick to look up, and costs 1.6% of the run even if it is untouched. */
+    bool linked_ranges;
+
+    size_t spare_bytes;       /* kept at the end of every object */
+    size_t purge_batch_bytes; /* of dead memory that may wait to be purged */
+
+    /* Takes back the `policy_data` of a run that loses its descriptor, with locks held. */
+    void (*release_policy_data)(void *data);
+};
+
+extern HIDDEN struct needs needs;
+
+/* Adds to `needs`. */
+void needs_add(const struct needs *more);

@@ -1,0 +1,44 @@
+#include "core/fork.h"
+
+#include "policy/policy.h"
+#include "pool/hot_queue.h"
+#include "report/report.h"
+#include "report/signals.h"
+#include "space/meta.h"
+#include "space/purge_queue.h"
+
+/* In the order of lock.h. */
+static void all_locks(lock_action *action)
+{
+    frame_rule_locks(action);
+    action(&sites_lock);
+    heaps_locks(action);
+    once_locks(action);
+    pool_locks(action);
+    hot_queue_locks(action);
+    purge_queue_locks(action);
+    space_locks(action);
+    meta_locks(action);
+}
+
+void core_before_fork(void)
+{
+    /* Another handler may allocate, and a heap made then would not be locked. */
+    heap_of_this_thread();
+    POLICIES_CALL(before_fork, );
+    all_locks(lock_take);
+    lock_begin_fork();
+}
+
+/* The child leaves the heaps of the threads that vanished as they are. It can still free into
+ * their buckets, as it could with an idle owner. */
+void core_after_fork(bool in_child)
+{
+    lock_end_fork();
+    all_locks(lock_give);
+    if (in_child) {
+        signals_forked();
+        report_forked();
+    }
+    POLICIES_CALL(after_fork, in_child);
+}

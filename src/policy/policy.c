@@ -1,0 +1,3 @@
+#include "policy/policy.h"
+
+struct policies policies;

@@ -1,0 +1,244 @@
+#include "pool/runs.h"
+
+#include "pool/hot_queue.h"
+#include "pool/range_pages.h"
+#include "space/meta.h"
+#include "space/purge.h"
+#include "space/purge_queue.h"
+#include "space/space.h"
+
+/* Purging goes this far below the limit, so that it works in batches. */
+#define PURGE_SLACK (256 * KIB)
+#define BATCH_EXTENTS 64
+
+/* A growing pool sets aside this share of its size, up to a bound. Its runs then lie together, and
+ * can share their purges and give up their descriptors. */
+#define GROWTH_SHARE 4
+#define GROWTH_MAX (2 * TABLE_SPAN)
+
+static struct descriptor *carve(struct pool *pool, size_t size)
+{
+    size_t alignment = pool_has_buckets(pool) ? BLOCK_SIZE : pool_alignment(pool);
+    size_t count = min_size(pool->runs / GROWTH_SHARE, GROWTH_MAX / BLOCK_SIZE / pool->run_blocks);
+    if (count > 1 && alignment <= BLOCK_SIZE &&
+        space_carve_cold(count * pool->run_blocks, pool, &pool->cold)) {
+        pool->runs += (uint32_t)count;
+        return space_take_cold(&pool->cold, pool->run_blocks);
+    }
+    struct descriptor *run =
+        vm_would_grant(size + alignment) ? space_carve(pool->run_blocks, alignment) : NULL;
+    pool->runs += run != NULL;
+    return run;
+}
+
+static struct descriptor *take_small_block(struct pool *pool)
+{
+    struct descriptor *run = descriptor_pop(&pool->small);
+    if (!run && (run = space_carve_small())) {
+        run->pool = pool;
+        STORE(run->site, pool->site);
+        pool->runs++;
+    }
+    return run;
+}
+
+/* Most pools never get far into their first bucket, and fill any further ones. */
+static size_t expected_bytes(const struct descriptor *run, size_t size)
+{
+    return pool_has_buckets(run->pool) && run->pool->runs > 2 ? descriptor_size(run) : size;
+}
+
+struct descriptor *pool_take_run(struct pool *pool, size_t size, bool may_be_small)
+{
+    struct descriptor *run = descriptor_first(&pool->hot);
+    struct descriptor *small = NULL;
+    if (may_be_small && (pool->small.first || !run) && (small = take_small_block(pool)))
+        return small;
+
+    bool was_purged = false;
+    if (!run) {
+        run = space_take_cold(&pool->cold, pool->run_blocks);
+        was_purged = run && pool->purged_runs > 0;
+        pool->purged_runs -= was_purged;
+        if (!run && !(run = carve(pool, size)))
+            return NULL;
+        run->pool = pool;
+        STORE(run->site, pool->site);
+    }
+    hot_queue_use(run, expected_bytes(run, size), was_purged);
+    return run;
+}
+
+/* Locks the pool that is to have `runs` runs of `pool`, which is locked and may not be the one. */
+static struct pool *follow_successors(struct pool *pool, uint32_t runs)
+{
+    while (pool->successor) {
+        struct pool *successor = pool->successor;
+        pool->runs -= runs;
+        lock_release(pool_lock(pool));
+        lock_acquire(pool_lock(pool = successor));
+        pool->runs += runs;
+    }
+    return pool;
+}
+
+static void unlock_and_end_if_done(struct pool *pool)
+{
+    bool is_done = pool->retired && pool->runs == 0;
+    lock_release(pool_lock(pool));
+    if (is_done)
+        meta_free(pool);
+}
+
+static void run_discard(struct pool *pool, struct descriptor *run)
+{
+    range_renew(run);
+    purge_queue_add_run(run);
+    pool->runs--;
+}
+
+/* Files adjacent runs of a locked pool that have no pages, or a span of such, and unlocks. */
+static void file_cold(struct pool *pool, struct descriptor *head, size_t blocks)
+{
+    uint32_t runs = (uint32_t)(blocks / pool->run_blocks);
+    pool = follow_successors(pool, runs);
+    if (pool->retired) {
+        space_mark_dead(head, blocks);
+        pool->runs -= runs;
+    } else {
+        space_mark_cold(head, blocks, pool, &pool->cold);
+        pool->purged_runs += runs;
+    }
+    unlock_and_end_if_done(pool);
+}
+
+/* For a run that has lost its pages, and is on no list. */
+static void run_strip(struct descriptor *run)
+{
+    range_renew(run);
+    descriptor_release_policy_data(run);
+    STORE(run->dirty, 0);
+    STORE(run->issued, 0);
+}
+
+/* Files an empty run of a locked pool that is on no list, and unlocks. */
+static void file_run(struct pool *pool, struct descriptor *run)
+{
+    bool is_cold = !descriptor_is_small(run) && LOAD(run->dirty) == 0;
+    if (pool->successor || pool->retired || is_cold)
+        hot_queue_remove(run);
+    if (is_cold) {
+        run_strip(run);
+        file_cold(pool, run, run->blocks);
+        return;
+    }
+    if (pool->successor) {
+        run->pool = pool = follow_successors(pool, 1);
+        STORE(run->site, pool->site);
+    }
+    if (pool->retired)
+        run_discard(pool, run);
+    else if (descriptor_is_small(run))
+        list_prepend(&pool->small, &run->link);
+    else
+        hot_queue_add(run);
+    unlock_and_end_if_done(pool);
+}
+
+void pool_return_run(struct pool *pool, struct descriptor *run)
+{
+    bool is_counted = !descriptor_is_small(run);
+    if (is_counted)
+        hot_queue_end_use(run);
+    file_run(pool, run);
+    if (is_counted) {
+        pools_make_way(0);
+        pools_expire();
+    }
+}
+
+/* Files the runs that make up a purged extent, a pool's neighbours at once. */
+static void file_extent(struct extent extent)
+{
+    struct descriptor *end = descriptor_at(extent.start) + extent.size / BLOCK_SIZE;
+    for (struct descriptor *head = descriptor_at(extent.start), *run = head; run < end;
+         head = run) {
+        struct pool *pool = head->pool;
+        for (; run < end && run->pool == pool; run += run->blocks)
+            run_strip(run);
+        lock_acquire(pool_lock(pool));
+        file_cold(pool, head, (size_t)(run - head));
+    }
+}
+
+/* The runs of a batch are on no list, and nothing is locked while they are purged. */
+static NOINLINE void purge_down_to(size_t keep)
+{
+    struct extent extents[BATCH_EXTENTS];
+    struct purge_batch batch = PURGE_BATCH_IN(extents);
+    struct descriptor *run;
+    do {
+        batch.count = 0;
+        while (!purge_batch_is_full(&batch) && (run = hot_queue_next(keep))) {
+            if (descriptor_kind(run) == KIND_RANGE && !range_seems_dense(run))
+                hot_queue_lower_peak(LOAD(run->dirty));
+            purge_batch_add(&batch, descriptor_start(run), descriptor_size(run));
+        }
+        purge_batch_run(&batch);
+        for (size_t i = 0; i < batch.count; i++)
+            file_extent(extents[i]);
+    } while (purge_batch_is_full(&batch));
+}
+
+void pools_make_way(size_t coming)
+{
+    size_t limit = hot_queue_limit(coming);
+    if (UNLIKELY(hot_queue_bytes() > limit))
+        purge_down_to(limit - min_size(limit, PURGE_SLACK));
+}
+
+void pools_expire(void)
+{
+    if (UNLIKELY(hot_queue_may_have_expired()))
+        purge_down_to(SIZE_MAX);
+}
+
+bool pools_trim(size_t keep)
+{
+    bool any = hot_queue_bytes() > keep;
+    if (any)
+        purge_down_to(keep);
+    return any;
+}
+
+/* Files the empty runs of a locked pool anew, once it has a successor or is retired, and unlocks.
+ */
+static void refile(struct pool *pool)
+{
+    pool->runs++; /* keeps the pool while its lists are emptied */
+    for (;; lock_acquire(pool_lock(pool))) {
+        struct descriptor *run = descriptor_first(&pool->hot);
+        if (run || (run = descriptor_pop(&pool->small)))
+            file_run(pool, run);
+        else if ((run = descriptor_pop(&pool->cold)))
+            file_cold(pool, run, run->blocks);
+        else
+            break;
+    }
+    pool->runs--;
+    unlock_and_end_if_done(pool);
+}
+
+void pool_merge_into(struct pool *pool, struct pool *successor)
+{
+    lock_acquire(pool_lock(pool));
+    pool->successor = successor;
+    refile(pool);
+}
+
+void pool_retire(struct pool *pool)
+{
+    lock_acquire(pool_lock(pool));
+    pool->retired = true;
+    refile(pool);
+}

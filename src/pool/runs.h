@@ -1,0 +1,33 @@
+/* A pool's empty runs. One is hot at first, and reusing it costs nothing. Once the hot queue gives
+ * it up, it is purged and joins the pool's cold spans. A small block stays as it is. */
+#pragma once
+
+#include "pool/pool.h"
+
+/* Returns an empty run for an object of `size`: hot, or else cold or fresh, with KIND_NONE. NULL if
+ * there is no memory. It is a small block only if `may_be_small`. The pool is locked. */
+struct descriptor *pool_take_run(struct pool *pool, size_t size, bool may_be_small);
+
+/* Takes back a run that is empty, with `dirty` up to date. The pool is locked, and this unlocks it:
+ * a retired one may be gone by then. */
+void pool_return_run(struct pool *pool, struct descriptor *run);
+
+/* The rest need no pool locked. */
+
+/* Purges what the hot queue may not keep. Call before touching a run that was not hot, or `coming`
+ * bytes outside any pool. */
+void pools_make_way(size_t coming);
+
+/* Purges the hot runs that have waited for too long. */
+void pools_expire(void);
+
+/* Purges hot runs until at most `keep` bytes are left. Returns whether any was purged. */
+bool pools_trim(size_t keep);
+
+/* Passes a pool's ranges, now and as they empty, to `successor`, which has the same shape and whose
+ * site takes in the pool's. */
+void pool_merge_into(struct pool *pool, struct pool *successor);
+
+/* Ends a pool that nobody will allocate from again. Its runs die as they empty, and it goes with
+ * the last. */
+void pool_retire(struct pool *pool);

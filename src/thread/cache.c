@@ -1,0 +1,60 @@
+#include "thread/cache.h"
+
+#include "space/meta.h"
+
+#define FIRST_ENTRIES 32
+#define ENTRIES_MAX 16384
+
+/* A cache grows once this many entries have been pushed out for each that it has. */
+#define MISSES_TO_GROW 1
+
+_Static_assert(SMALL_CLASSES <= 1U << TAG_CLASS_BITS, "a small class fits a tag");
+
+/* It is current for no heap. */
+static struct descriptor no_bucket;
+
+static size_t cache_capacity(const struct heap *heap)
+{
+    return heap->cache ? heap->cache_mask / sizeof(struct cache_entry) + 1 : 0;
+}
+
+static bool cache_resize(struct heap *heap, size_t capacity)
+{
+    char *entries = meta_allocate(capacity * sizeof(struct cache_entry));
+    if (!entries)
+        return false;
+    struct cache_entry *old = (struct cache_entry *)heap->cache;
+    size_t old_capacity = cache_capacity(heap);
+    heap->cache = entries;
+    heap->cache_mask = (capacity - 1) * sizeof(struct cache_entry);
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i].tag)
+            *cache_entry_for(heap, old[i].tag) = old[i];
+    meta_free(old);
+    return true;
+}
+
+bool cache_create(struct heap *heap)
+{
+    return heap->cache || cache_resize(heap, FIRST_ENTRIES);
+}
+
+struct cache_entry *cache_add(struct heap *heap, uint32_t root, size_t size_class,
+                              const struct path_word *path, const struct frame *frame)
+{
+    size_t capacity = cache_capacity(heap);
+    if (heap->cache_misses >= capacity * MISSES_TO_GROW && capacity < ENTRIES_MAX) {
+        heap->cache_misses = 0;
+        cache_resize(heap, capacity * 2);
+    }
+    uint64_t tag = cache_tag(root, size_class, frame);
+    struct cache_entry *entry = cache_entry_for(heap, tag);
+    for (uintptr_t found;
+         cache_entry_has(entry, tag, root) && LOAD(entry->path->expected) != PATH_REVOKED &&
+         !path_matches(entry->path, frame, &found);
+         entry = cache_entry_for(heap, tag))
+        tag = cache_next_tag(tag, found);
+    heap->cache_misses += entry->tag != 0;
+    *entry = (struct cache_entry){tag, path, &no_bucket, root};
+    return entry;
+}

@@ -1,0 +1,97 @@
+#include "thread/tidy.h"
+
+#include "os/clock.h"
+#include "pool/hot_queue.h"
+#include "pool/runs.h"
+#include "thread/bin.h"
+
+/* The growth between two tidyings: at least this, and enough to pay for looking at each bin. */
+#define GROWTH_MIN (256 * KIB)
+#define GROWTH_PER_BIN KIB
+
+/* What is left of a one-time bucket that is given back is lost, so that happens less often. */
+#define ONE_TIME_INTERVAL 8
+
+/* The other heaps that one tidying looks at. */
+#define HEAPS_SEEN 64
+
+static bool bucket_is_empty(struct descriptor *bucket, bool with_one_time)
+{
+    if (descriptor_kind(bucket) == KIND_BUCKET) /* a small block has no page to give back */
+        return !descriptor_is_small(bucket) &&
+               LOAD(bucket->used) == state_pending(LOAD(bucket->state));
+    return with_one_time &&
+           bitmap_count(bucket->free_slots, LOAD(bucket->bump)) == LOAD(bucket->bump);
+}
+
+static void heap_release_empty(struct heap *heap)
+{
+    bool with_one_time = ++heap->tidyings % ONE_TIME_INTERVAL == 0;
+    lock_acquire(&heap->lock);
+    for (uint32_t i = 0; i < heap->bin_capacity; i++) {
+        struct descriptor *bucket = LOAD(heap->bins[i].bucket);
+        if (bucket && bucket_is_empty(bucket, with_one_time))
+            bin_release_current(&heap->bins[i]);
+    }
+    lock_release(&heap->lock);
+}
+
+static void heap_reclaim(struct heap *heap)
+{
+    lock_acquire(&heap->lock);
+    for (uint32_t i = 0; i < heap->bin_capacity; i++) {
+        struct descriptor *bucket = LOAD(heap->bins[i].bucket);
+        uint32_t parked = heap->owner + PARKED;
+        if (bucket && LOAD(bucket->current_for) == parked &&
+            atomic_compare_exchange_strong(&bucket->current_for, &parked, 0))
+            bin_release_current(&heap->bins[i]);
+    }
+    lock_release(&heap->lock);
+}
+
+/* A heap is idle if it has served no request since it was last looked at. */
+static void heaps_reclaim_idle(const struct heap *own)
+{
+    static _Atomic uint32_t next;
+    uint32_t count = heaps_count();
+    uint32_t seen = (uint32_t)min_size(count, HEAPS_SEEN);
+    for (uint32_t number = TALLY(next, seen); seen > 0; seen--, number++) {
+        struct heap *heap = heap_numbered(number % count);
+        uint64_t requests = heap_requests(heap);
+        if (heap != own && atomic_exchange(&heap->seen_at, requests) == requests &&
+            atomic_exchange(&heap->reclaimed_at, requests) != requests)
+            heap_reclaim(heap);
+    }
+}
+
+static NOINLINE void heap_tidy(struct heap *heap)
+{
+    heap->fresh_bytes = 0;
+    heap_release_empty(heap);
+    if (process_is_threaded())
+        heaps_reclaim_idle(heap);
+}
+
+void heap_note_growth(struct heap *heap, size_t bytes)
+{
+    heap->fresh_bytes += bytes;
+    if (heap->fresh_bytes >= max_size(GROWTH_MIN, heap->bin_count * GROWTH_PER_BIN))
+        heap_tidy(heap);
+}
+
+void heap_note_time(struct heap *heap)
+{
+    uint32_t now = clock_milliseconds();
+    if (LIKELY(now - heap->tidied_at < HOT_MILLISECONDS / 4))
+        return;
+    if (heap->tidied_at)
+        heap_tidy(heap);
+    heap->tidied_at = now;
+    pools_expire();
+}
+
+void heaps_reclaim(void)
+{
+    for (uint32_t number = 0; number < heaps_count(); number++)
+        heap_reclaim(heap_numbered(number));
+}

@@ -197,7 +197,7 @@ enum vm_move_result vm_move(char *target, char *source, size_t size)
     long length = (long)size;
     long result = SYSTEM_CALL(mremap, (long)source, length, length + (long)vm_page_size, 0);
     if (result != -ENOMEM)
-        return result == -EFAULT ? VM_SPLIT : VM_IMMOVABLE;
+        return VM_IMMOVABLE;
 
     result = SYSTEM_CALL(mremap, (long)source, length, length,
                          MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, (long)target);

@@ -56,8 +56,7 @@ bool vm_set_writable(const char *start, size_t size, bool writable);
 
 enum vm_move_result {
     VM_MOVED,     /* the source stays mapped, and reads as zero */
-    VM_SPLIT,     /* nothing happened: the source spans mappings, though a part may not */
-    VM_IMMOVABLE, /* nothing happened */
+    VM_IMMOVABLE, /* nothing happened; the source may span mappings */
     VM_LOST,      /* the source is intact, but the target is no longer mapped */
 };
 

@@ -5,7 +5,7 @@
 #define MARGIN_MIN MIB
 
 /* A program that falls further than this below its peak, without credit, has shrunk for good. */
-#define FALL_MAX (64 * MIB)
+#define FALL_MAX (32 * MIB)
 
 /* A byte of credit is earned by this many that had to be faulted in again, and lets the program
  * fall that many further. */
@@ -59,7 +59,7 @@ static void hot_list_remove(struct descriptor *run)
     count(&total.hot, -LOAD(run->dirty));
 }
 
-void hot_queue_use(struct descriptor *run, size_t bytes, bool was_purged)
+void hot_queue_use(struct descriptor *run, size_t bytes)
 {
     hot_list_remove(run);
     bytes = max_size(align_up(bytes, SMALL_PAGE), LOAD(run->dirty));
@@ -71,8 +71,11 @@ void hot_queue_use(struct descriptor *run, size_t bytes, bool was_purged)
     STORE(total.peak, max_size(LOAD(total.peak), count(&total.used, bytes)));
     if (!run->hot.is_certain)
         count(&total.uncertain, bytes);
-    else if (was_purged)
-        STORE(total.credit, min_size(LOAD(total.credit) + bytes / CREDIT_PRICE, CREDIT_MAX));
+}
+
+void hot_queue_note_refault(size_t bytes)
+{
+    STORE(total.credit, min_size(LOAD(total.credit) + bytes / CREDIT_PRICE, CREDIT_MAX));
 }
 
 void hot_queue_end_use(struct descriptor *run)
@@ -81,13 +84,11 @@ void hot_queue_end_use(struct descriptor *run)
     if (!run->hot.is_certain)
         count(&total.uncertain, -bytes);
     size_t used = count(&total.used, -bytes);
+    size_t fall_max = FALL_MAX + LOAD(total.credit) * CREDIT_PRICE;
     size_t peak = max_size(LOAD(total.peak), used + LOAD(run->dirty));
-    STORE(total.peak, min_size(peak, used + FALL_MAX + LOAD(total.credit) * CREDIT_PRICE));
-}
-
-void hot_queue_lower_peak(size_t bytes)
-{
-    reduce(&total.peak, bytes);
+    if (!run->hot.is_certain && LOAD(run->dirty) > fall_max) /* it may have made no peak */
+        peak -= LOAD(run->dirty);
+    STORE(total.peak, min_size(peak, used + fall_max));
 }
 
 void hot_queue_add(struct descriptor *run)

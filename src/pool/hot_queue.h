@@ -23,7 +23,7 @@
 
 /* Counts a run as in use, and takes it off its pool's hot list if it is there. `bytes` of it are
  * expected to be touched. */
-void hot_queue_use(struct descriptor *run, size_t bytes, bool was_purged);
+void hot_queue_use(struct descriptor *run, size_t bytes);
 
 /* Stops counting a run as in use. */
 void hot_queue_end_use(struct descriptor *run);
@@ -46,8 +46,8 @@ bool hot_queue_may_have_expired(void);
  * expired. */
 struct descriptor *hot_queue_next(size_t keep);
 
-/* Says that this many bytes, counted as used, were never touched, and so made no peak. */
-void hot_queue_lower_peak(size_t bytes);
+/* Says that this many bytes, which were purged, are about to be faulted in again. */
+void hot_queue_note_refault(size_t bytes);
 
 size_t hot_queue_bytes(void);
 

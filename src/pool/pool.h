@@ -22,6 +22,10 @@ struct pool {
     uint8_t alignment_bits; /* that its objects are sure to have */
     uint8_t policy;         /* its site's */
 
+    /* Whether the program writes much of its ranges, as range_seems_dense last found. */
+    _Atomic bool is_dense;
+    _Atomic uint8_t density_checks;
+
     /* Under pool_lock. */
     bool retired;
     struct list non_full;   /* buckets that no thread owns */
@@ -29,12 +33,9 @@ struct pool {
     struct list cold;       /* spans of empty runs that have no pages */
     struct list small;      /* empty small blocks */
     uint32_t runs;          /* that belong to the pool, in use or empty */
+    uint32_t small_blocks;  /* that it has been given */
     uint32_t purged_runs;   /* of the cold ones, those that have been used */
     struct pool *successor; /* takes over the runs; see pool_merge_into */
-
-    /* Whether the program writes much of its ranges, as range.c last found. */
-    _Atomic bool is_dense;
-    _Atomic uint8_t density_checks;
 
     _Atomic(struct pool *) next; /* of the same site */
 };

@@ -1,5 +1,6 @@
 #include "pool/range.h"
 
+#include "pool/hot_queue.h"
 #include "pool/range_pages.h"
 #include "pool/runs.h"
 #include "space/purge_queue.h"
@@ -76,20 +77,44 @@ static void clear(struct descriptor *range, size_t size)
         vm_zero(start + resident, end - resident);
 }
 
-void *range_allocate(struct pool *pool, size_t size, bool zero)
+/* Gives a range what pages can be had for an object of `size`. Returns false if its addresses were
+ * lost. */
+static bool range_make_way(struct descriptor *range, size_t size, bool was_purged)
 {
-    lock_acquire(pool_lock(pool));
-    bool may_be_written = pool->hot.first || pool->cold.first;
-    struct descriptor *range = pool_take_run(pool, size, false);
-    lock_release(pool_lock(pool));
-    if (!range)
-        return NULL;
-    if (LOAD(range->dirty) < size)
+    size_t end = align_up(offset_of(range) + size, SMALL_PAGE);
+    bool is_dense = LOAD(range->pool->is_dense);
+    if (!is_dense || !range_wants_pages(range, end))
         pools_make_way(0);
-    if (descriptor_kind(range) == KIND_NONE && !range_open(range, size, pool_alignment(pool)))
-        return NULL;
-    if (zero && may_be_written)
+    else if (!pools_make_way_for(range, end))
+        return false;
+    if (was_purged && is_dense)
+        hot_queue_note_refault(end - LOAD(range->dirty));
+    return true;
+}
+
+void *range_reuse(struct descriptor *range, size_t size, bool zero)
+{
+    if (zero)
         clear(range, size);
+    return issue(range, size);
+}
+
+void *range_allocate(struct pool *pool, size_t size, enum range_use use)
+{
+    bool was_purged;
+    lock_acquire(pool_lock(pool));
+    bool is_fresh = !pool->hot.first && !pool->cold.first;
+    struct descriptor *range = pool_take_run(pool, size, false, &was_purged);
+    lock_release(pool_lock(pool));
+    if (!range ||
+        (descriptor_kind(range) == KIND_NONE && !range_open(range, size, pool_alignment(pool))))
+        return NULL;
+    if (use == RANGE_ZEROED && !is_fresh)
+        clear(range, size);
+    if (use == RANGE_FOR_MOVE)
+        pools_make_way(0);
+    else if (LOAD(range->dirty) < size && !range_make_way(range, size, was_purged))
+        return NULL;
     return issue(range, size);
 }
 
@@ -105,10 +130,17 @@ void *range_allocate_once(uint32_t site, struct shape capacity, size_t size)
     return range_open(range, size, capacity.alignment) ? issue(range, size) : NULL;
 }
 
-bool range_free(struct descriptor *range)
+bool range_end(struct descriptor *range)
 {
-    if (atomic_exchange(&range->used, 0) == 0)
-        return false;
+    if (process_is_threaded())
+        return atomic_exchange(&range->used, 0);
+    bool was_live = LOAD(range->used);
+    STORE(range->used, 0);
+    return was_live;
+}
+
+void range_return(struct descriptor *range)
+{
     struct pool *pool = range->pool;
     if (pool) {
         lock_acquire(pool_lock(pool));
@@ -117,7 +149,6 @@ bool range_free(struct descriptor *range)
         range_renew(range);
         purge_queue_add_run(range);
     }
-    return true;
 }
 
 void range_resize(struct descriptor *range, size_t size)

@@ -5,12 +5,22 @@
 
 #include "pool/pool.h"
 
-/* Each returns NULL if there is no memory. The memory is zero if `zero` is set. */
-void *range_allocate(struct pool *pool, size_t size, bool zero);
+enum range_use {
+    RANGE_PLAIN,
+    RANGE_ZEROED,
+    RANGE_FOR_MOVE, /* by realloc, which brings its own pages */
+};
+
+/* Each returns NULL if there is no memory. One-time memory is zero. */
+void *range_allocate(struct pool *pool, size_t size, enum range_use use);
 void *range_allocate_once(uint32_t site, struct shape capacity, size_t size);
 
-/* Returns false, having done nothing, if the range is free already. */
-bool range_free(struct descriptor *range);
+/* Ends the life of the object. Returns false, having done nothing, if it had ended already. */
+bool range_end(struct descriptor *range);
+
+/* After that the range must be returned, or else be used again for its pool. */
+void range_return(struct descriptor *range);
+void *range_reuse(struct descriptor *range, size_t size, bool zero);
 
 /* The largest object that the range can hold. */
 size_t range_capacity(const struct descriptor *range);

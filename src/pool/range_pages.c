@@ -8,8 +8,8 @@
 /* Below this, copying is cheaper than moving pages. */
 #define MOVE_MIN (128 * KIB)
 
-/* Splits that may stand at one time. Each adds up to two mappings, of the 65,530 allowed. */
-#define SPLITS_MAX 2048
+/* Splits that may stand at one time. Each adds a mapping, of the 65,530 allowed. */
+#define SPLITS_MAX 4096
 
 /* A long copy purges behind itself in these steps, so that it does not double the peak. */
 #define COPY_STEP (4 * MIB)
@@ -50,17 +50,52 @@ bool range_seems_dense(const struct descriptor *range)
     return written == SAMPLES_FOR_DENSE;
 }
 
-static void note_split(struct descriptor *range)
+static bool may_split(const struct descriptor *range)
 {
-    range->range.splits++;
+    return range->range.split_count + 2 <= RANGE_SPLITS_MAX && LOAD(standing_splits) < SPLITS_MAX &&
+           vm_page_size <= BLOCK_SIZE && descriptor_size(range) / SMALL_PAGE <= UINT32_MAX;
+}
+
+static void note_split(struct descriptor *range, size_t offset)
+{
+    for (size_t i = 0; i < range->range.split_count; i++)
+        if (range->range.splits[i] == offset / SMALL_PAGE)
+            return;
+    range->range.splits[range->range.split_count++] = (uint32_t)(offset / SMALL_PAGE);
     TALLY(standing_splits, 1);
+}
+
+/* The start of the piece of a range, in one mapping, that ends at the offset `end`. */
+static size_t piece_start(const struct descriptor *range, size_t end)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < range->range.split_count; i++)
+        if (range->range.splits[i] * SMALL_PAGE < end)
+            start = max_size(start, range->range.splits[i] * SMALL_PAGE);
+    return start;
+}
+
+/* The offsets are from the starts of the runs. */
+static enum vm_move_result move_piece(struct descriptor *target, size_t to,
+                                      const struct descriptor *source, size_t from, size_t size)
+{
+    if (size < MOVE_MIN || !may_split(target))
+        return VM_IMMOVABLE;
+    enum vm_move_result result =
+        vm_move(descriptor_start(target) + to, descriptor_start(source) + from, size);
+    if (result == VM_MOVED) {
+        note_split(target, to);
+        note_split(target, to + size);
+    }
+    return result;
 }
 
 bool range_allow_huge_pages(struct descriptor *range)
 {
-    if (LOAD(standing_splits) >= SPLITS_MAX / 2 || vm_page_size > BLOCK_SIZE)
+    if (!may_split(range) || LOAD(standing_splits) >= SPLITS_MAX / 2)
         return true;
-    note_split(range);
+    note_split(range, 0);
+    note_split(range, descriptor_size(range));
     return vm_allow_huge_pages(descriptor_start(range), descriptor_size(range));
 }
 
@@ -72,19 +107,6 @@ void range_copy_and_purge(char *target, char *source, size_t size)
         memcpy(target + done, source + done, step);
         vm_zero(source + done, step); /* the caller counts it as purged, and will not scrub it */
     }
-}
-
-/* Moves as long a first piece as it can. Returns its size, which is zero if it gave up. */
-static size_t move_piece(char *target, char *source, size_t size, bool *lost)
-{
-    for (; size >= MOVE_MIN && LOAD(standing_splits) < SPLITS_MAX;
-         size = power_of_two_above(size) / 2) {
-        enum vm_move_result result = vm_move(target, source, size);
-        *lost = result == VM_LOST;
-        if (result != VM_SPLIT)
-            return result == VM_MOVED ? size : 0;
-    }
-    return 0;
 }
 
 static bool range_is_altered(const struct descriptor *range)
@@ -103,45 +125,70 @@ bool range_transfer(struct descriptor *target, struct descriptor *source, size_t
 {
     char *to = target->start;
     char *from = source->start;
-    bool are_pages = is_aligned((uintptr_t)to | (uintptr_t)from, vm_page_size);
-    if (!target->range.was_cold || size < MOVE_MIN || vm_page_size > BLOCK_SIZE ||
-        range_is_altered(source) || (!are_pages && size <= COPY_STEP)) {
+    bool can_move = to == descriptor_start(target) && from == descriptor_start(source) &&
+                    !range_is_altered(source);
+    if (!target->range.was_cold || size < (can_move ? MOVE_MIN : COPY_STEP) ||
+        vm_page_size > BLOCK_SIZE) {
         memcpy(to, from, size);
         return true;
     }
-    size = are_pages ? align_up(size, vm_page_size) : size;
-
-    /* Earlier moves leave the source in several mappings, mostly parted at powers of two. */
-    for (size_t done = 0, piece; done < size; done += piece) {
-        bool lost = false;
-        piece = are_pages ? move_piece(to + done, from + done, size - done, &lost) : 0;
-        if (lost) {
-            memcpy(from, to, done);
+    size = can_move ? align_up(size, vm_page_size) : size;
+    for (size_t end = size, start; end > 0; end = start) {
+        start = can_move ? piece_start(source, end) : 0;
+        enum vm_move_result result =
+            can_move ? move_piece(target, start, source, start, end - start) : VM_IMMOVABLE;
+        if (result == VM_LOST) {
+            memcpy(from + end, to + end, size - end);
             return false;
         }
-        if (piece) {
-            note_split(target);
-        } else {
-            piece = min_size(size - done, max_size(done, MOVE_MIN));
-            range_copy_and_purge(to + done, from + done, piece);
-        }
+        if (result != VM_MOVED)
+            range_copy_and_purge(to + start, from + start, end - start);
     }
-    if ((are_pages && LOAD(source->dirty) <= size) ||
+    if ((can_move && LOAD(source->dirty) <= size) ||
         vm_purge(descriptor_start(source), descriptor_size(source)))
         STORE(source->dirty, 0);
     return true;
 }
 
+bool range_wants_pages(const struct descriptor *range, size_t end)
+{
+    return end >= LOAD(range->dirty) + MOVE_MIN && may_split(range) && vm_page_size == SMALL_PAGE;
+}
+
+enum vm_move_result range_give_pages(struct descriptor *source, struct descriptor *target,
+                                     size_t end)
+{
+    enum vm_move_result result = VM_IMMOVABLE;
+    while (range_wants_pages(target, end) && LOAD(source->dirty) >= MOVE_MIN) {
+        size_t have = LOAD(source->dirty);
+        size_t size = min_size(have - piece_start(source, have), end - LOAD(target->dirty));
+        char *pages = descriptor_start(source) + have - size;
+        if (size < MOVE_MIN) { /* a crumb between two splits */
+            if (!vm_purge(pages, size))
+                break;
+        } else {
+            /* Not for a moment may a stale pointer into the target see another site's bytes. */
+            memset(pages, 0, size);
+            result = move_piece(target, LOAD(target->dirty), source, have - size, size);
+            if (result != VM_MOVED)
+                break;
+            STORE(target->dirty, LOAD(target->dirty) + size);
+        }
+        STORE(source->dirty, have - size);
+    }
+    return result;
+}
+
 static void renew(struct descriptor *range)
 {
     vm_renew(descriptor_start(range), descriptor_size(range));
-    TALLY(standing_splits, -range->range.splits);
-    range->range.splits = 0;
+    TALLY(standing_splits, -(uint32_t)range->range.split_count);
+    range->range.split_count = 0;
 }
 
 void range_renew(struct descriptor *run)
 {
-    if (descriptor_kind(run) == KIND_RANGE && run->range.splits > 0)
+    if (descriptor_kind(run) == KIND_RANGE && run->range.split_count > 0)
         renew(run);
 }
 

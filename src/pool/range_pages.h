@@ -16,6 +16,14 @@ bool range_allow_huge_pages(struct descriptor *range);
  * took the target away: then the source is whole, and the target must be forgotten. */
 bool range_transfer(struct descriptor *target, struct descriptor *source, size_t size);
 
+/* Whether pages are worth moving to a range that is to be written up to the offset `end`. */
+bool range_wants_pages(const struct descriptor *range, size_t end);
+
+/* Clears pages at the end of a free range, and moves them to the end of those that such a range
+ * has. That costs a fifth of purging the ones and faulting in the others. Both are on no list. */
+enum vm_move_result range_give_pages(struct descriptor *source, struct descriptor *target,
+                                     size_t end);
+
 /* Copies from pages that are about to be freed, without doubling the peak. */
 void range_copy_and_purge(char *target, char *source, size_t size);
 

@@ -13,13 +13,14 @@
 
 /* A growing pool sets aside this share of its size, up to a bound. Its runs then lie together, and
  * can share their purges and give up their descriptors. */
-#define GROWTH_SHARE 4
+#define GROWTH_SHARE 2
 #define GROWTH_MAX (2 * TABLE_SPAN)
 
 static struct descriptor *carve(struct pool *pool, size_t size)
 {
     size_t alignment = pool_has_buckets(pool) ? BLOCK_SIZE : pool_alignment(pool);
-    size_t count = min_size(pool->runs / GROWTH_SHARE, GROWTH_MAX / BLOCK_SIZE / pool->run_blocks);
+    size_t count = min_size((pool->runs - pool->small_blocks) / GROWTH_SHARE,
+                            GROWTH_MAX / BLOCK_SIZE / pool->run_blocks);
     if (count > 1 && alignment <= BLOCK_SIZE &&
         space_carve_cold(count * pool->run_blocks, pool, &pool->cold)) {
         pool->runs += (uint32_t)count;
@@ -38,6 +39,7 @@ static struct descriptor *take_small_block(struct pool *pool)
         run->pool = pool;
         STORE(run->site, pool->site);
         pool->runs++;
+        pool->small_blocks++;
     }
     return run;
 }
@@ -45,27 +47,30 @@ static struct descriptor *take_small_block(struct pool *pool)
 /* Most pools never get far into their first bucket, and fill any further ones. */
 static size_t expected_bytes(const struct descriptor *run, size_t size)
 {
-    return pool_has_buckets(run->pool) && run->pool->runs > 2 ? descriptor_size(run) : size;
+    if (!pool_has_buckets(run->pool))
+        return min_size(size + RANGE_STAGGER, descriptor_size(run));
+    return run->pool->runs > run->pool->small_blocks + 1 ? descriptor_size(run) : size;
 }
 
-struct descriptor *pool_take_run(struct pool *pool, size_t size, bool may_be_small)
+struct descriptor *pool_take_run(struct pool *pool, size_t size, bool may_be_small,
+                                 bool *was_purged)
 {
     struct descriptor *run = descriptor_first(&pool->hot);
     struct descriptor *small = NULL;
+    *was_purged = false;
     if (may_be_small && (pool->small.first || !run) && (small = take_small_block(pool)))
         return small;
 
-    bool was_purged = false;
     if (!run) {
         run = space_take_cold(&pool->cold, pool->run_blocks);
-        was_purged = run && pool->purged_runs > 0;
-        pool->purged_runs -= was_purged;
+        *was_purged = run && pool->purged_runs > 0;
+        pool->purged_runs -= *was_purged;
         if (!run && !(run = carve(pool, size)))
             return NULL;
         run->pool = pool;
         STORE(run->site, pool->site);
     }
-    hot_queue_use(run, expected_bytes(run, size), was_purged);
+    hot_queue_use(run, expected_bytes(run, size));
     return run;
 }
 
@@ -171,19 +176,38 @@ static void file_extent(struct extent extent)
     }
 }
 
+/* A range that is about to be written, and would rather have pages than see them purged. */
+struct taker {
+    struct descriptor *range; /* NULL if there is none, or if its addresses were lost */
+    size_t end;
+};
+
+/* Returns whether a run that is due to be purged has given pages instead, and been filed again. */
+static bool offer_pages(struct descriptor *run, struct taker *taker)
+{
+    if (descriptor_kind(run) != KIND_RANGE || !range_seems_dense(run) || !taker->range)
+        return false;
+    enum vm_move_result result = range_give_pages(run, taker->range, taker->end);
+    if (result == VM_LOST)
+        taker->range = NULL;
+    if (result != VM_MOVED || LOAD(run->dirty) == 0)
+        return false;
+    lock_acquire(pool_lock(run->pool));
+    file_run(run->pool, run);
+    return true;
+}
+
 /* The runs of a batch are on no list, and nothing is locked while they are purged. */
-static NOINLINE void purge_down_to(size_t keep)
+static NOINLINE void purge_down_to(size_t keep, struct taker *taker)
 {
     struct extent extents[BATCH_EXTENTS];
     struct purge_batch batch = PURGE_BATCH_IN(extents);
     struct descriptor *run;
     do {
         batch.count = 0;
-        while (!purge_batch_is_full(&batch) && (run = hot_queue_next(keep))) {
-            if (descriptor_kind(run) == KIND_RANGE && !range_seems_dense(run))
-                hot_queue_lower_peak(LOAD(run->dirty));
-            purge_batch_add(&batch, descriptor_start(run), descriptor_size(run));
-        }
+        while (!purge_batch_is_full(&batch) && (run = hot_queue_next(keep)))
+            if (!offer_pages(run, taker))
+                purge_batch_add(&batch, descriptor_start(run), descriptor_size(run));
         purge_batch_run(&batch);
         for (size_t i = 0; i < batch.count; i++)
             file_extent(extents[i]);
@@ -194,20 +218,29 @@ void pools_make_way(size_t coming)
 {
     size_t limit = hot_queue_limit(coming);
     if (UNLIKELY(hot_queue_bytes() > limit))
-        purge_down_to(limit - min_size(limit, PURGE_SLACK));
+        purge_down_to(limit - min_size(limit, PURGE_SLACK), &(struct taker){0});
+}
+
+bool pools_make_way_for(struct descriptor *range, size_t end)
+{
+    struct taker taker = {range, end};
+    size_t limit = hot_queue_limit(0);
+    if (hot_queue_bytes() > limit)
+        purge_down_to(limit, &taker);
+    return taker.range != NULL;
 }
 
 void pools_expire(void)
 {
     if (UNLIKELY(hot_queue_may_have_expired()))
-        purge_down_to(SIZE_MAX);
+        purge_down_to(SIZE_MAX, &(struct taker){0});
 }
 
 bool pools_trim(size_t keep)
 {
     bool any = hot_queue_bytes() > keep;
     if (any)
-        purge_down_to(keep);
+        purge_down_to(keep, &(struct taker){0});
     return any;
 }
 

@@ -5,8 +5,10 @@
 #include "pool/pool.h"
 
 /* Returns an empty run for an object of `size`: hot, or else cold or fresh, with KIND_NONE. NULL if
- * there is no memory. It is a small block only if `may_be_small`. The pool is locked. */
-struct descriptor *pool_take_run(struct pool *pool, size_t size, bool may_be_small);
+ * there is no memory. It is a small block only if `may_be_small`. `was_purged` tells whether it
+ * had pages before and lost them. The pool is locked. */
+struct descriptor *pool_take_run(struct pool *pool, size_t size, bool may_be_small,
+                                 bool *was_purged);
 
 /* Takes back a run that is empty, with `dirty` up to date. The pool is locked, and this unlocks it:
  * a retired one may be gone by then. */
@@ -17,6 +19,10 @@ void pool_return_run(struct pool *pool, struct descriptor *run);
 /* Purges what the hot queue may not keep. Call before touching a run that was not hot, or `coming`
  * bytes outside any pool. */
 void pools_make_way(size_t coming);
+
+/* The same for a range that will be written up to the offset `end`, and which gets pages that would
+ * be purged. Returns false if the kernel took its addresses away instead. */
+bool pools_make_way_for(struct descriptor *range, size_t end);
 
 /* Purges the hot runs that have waited for too long. */
 void pools_expire(void);

@@ -1,6 +1,7 @@
 #include "pool/shared.h"
 
 #include "pool/bucket.h"
+#include "pool/hot_queue.h"
 #include "pool/runs.h"
 
 /* Files a bucket that the pool has claimed and that is on no list, and unlocks the pool. */
@@ -37,10 +38,13 @@ static struct descriptor *claim(struct pool *pool, uint32_t owner, bool may_be_s
         bucket_merge(bucket);
         return bucket;
     }
+    bool was_purged;
     bucket = pool_take_run(pool, pool->slot_size,
-                           may_be_small && pool->slot_size <= SMALL_BLOCK_SLOT_MAX);
+                           may_be_small && pool->slot_size <= SMALL_BLOCK_SLOT_MAX, &was_purged);
     if (!bucket)
         return NULL;
+    if (was_purged)
+        hot_queue_note_refault(bucket->hot.pages * SMALL_PAGE);
     if (descriptor_kind(bucket) == KIND_NONE) {
         bucket_format(bucket, pool->slot_size);
         PUBLISH(bucket->kind, KIND_BUCKET);
@@ -53,7 +57,8 @@ static struct descriptor *claim(struct pool *pool, uint32_t owner, bool may_be_s
 void *pool_allocate(struct pool *pool, bool *is_fresh)
 {
     lock_acquire(pool_lock(pool));
-    struct descriptor *bucket = claim(pool, OWNER_POOL, pool->runs == 0 || pool->small.first);
+    struct descriptor *bucket =
+        claim(pool, OWNER_POOL, pool->small_blocks < SMALL_BLOCKS_FIRST || pool->small.first);
     if (!bucket) {
         lock_release(pool_lock(pool));
         return NULL;

@@ -4,6 +4,10 @@
 
 #include "pool/pool.h"
 
+/* A pool, and each thread that is busy with it, fills this many small blocks before it needs a
+ * page. */
+#define SMALL_BLOCKS_FIRST 3
+
 /* Allocates one slot under the pool's lock; NULL if there is no memory. Says whether that
  * opened a fresh bucket. */
 void *pool_allocate(struct pool *pool, bool *is_fresh);

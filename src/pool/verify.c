@@ -138,7 +138,7 @@ static const char *verify_range(const struct descriptor *range, struct walk *wal
     VERIFY(range->reciprocal == 0, "the fast free refuses a range");
     VERIFY(!range->pool || range->pool->run_blocks == range->blocks, "a range has its pool's size");
     if (LOAD(range->used) == 0)
-        return verify_empty_run(range, walk);
+        return LOAD(range->current_for) ? NULL : verify_empty_run(range, walk);
     VERIFY(LOAD(range->used) == 1, "a range holds one object");
     VERIFY(range->start + LOAD(range->range.extent) <= descriptor_start(range) + LOAD(range->dirty),
            "an object's pages count as dirty");

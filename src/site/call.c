@@ -158,6 +158,8 @@ bool call_frame_rule(struct call *call, struct frame_rule *rule)
 
 bool calls_know_module(const void *pointer)
 {
+    if (LOAD(plugins.count) == 0)
+        return false;
     struct table_view view = table_view(&table);
     bool found = table_lookup(view, (uintptr_t)pointer, BY_RECORD);
     if (found || table_view_is_current(&table, view))

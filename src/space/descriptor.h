@@ -18,6 +18,7 @@
 #define SMALL_BLOCK_SIZE ((size_t)1 << SMALL_BLOCK_SHIFT)
 #define BITMAP_WORDS (BLOCK_SIZE / MIN_ALIGNMENT / WORD_BITS)
 #define BUCKET_BLOCKS_MAX 8
+#define RANGE_SPLITS_MAX 28
 
 enum kind {
     KIND_NONE,        /* not a head, or not set up yet */
@@ -48,9 +49,12 @@ struct descriptor {
         _Atomic uint64_t free_slots[BITMAP_WORDS];
         struct {
             _Atomic size_t extent; /* the usable size of the object */
-            uint32_t splits;       /* of the heap's mapping, which range_renew undoes */
             uint32_t alterations;  /* their count when the object was handed out */
             bool was_cold;         /* at that time */
+
+            /* The pages at which its mapping may be split, until range_renew. */
+            uint8_t split_count;
+            uint32_t splits[RANGE_SPLITS_MAX];
         } range;
     };
 

@@ -92,6 +92,24 @@ static size_t span_remove(struct descriptor *first, struct list *list)
     return blocks;
 }
 
+static bool is_span_end(const struct descriptor *descriptor)
+{
+    return descriptor_kind(descriptor) == KIND_COLD || descriptor_kind(descriptor) == KIND_DEAD;
+}
+
+/* A span with the spans of any pool that share a page table with it. */
+static struct interval pageless_around(struct descriptor *first, struct descriptor *end)
+{
+    struct interval span = blocks_of(first, end);
+    while (first > space.descriptors && is_span_end(first - 1) &&
+           (uintptr_t)descriptor_start(first) > align_down((uintptr_t)span.start, TABLE_SPAN))
+        first -= first[-1].blocks;
+    while (is_span_end(end) &&
+           (uintptr_t)descriptor_start(end) < align_up((uintptr_t)span.end, TABLE_SPAN))
+        end += end->blocks;
+    return blocks_of(first, end);
+}
+
 void span_add(struct descriptor *head, size_t blocks, struct pool *pool, struct list *list)
 {
     struct descriptor *after = head + blocks;
@@ -110,8 +128,8 @@ void span_add(struct descriptor *head, size_t blocks, struct pool *pool, struct 
     struct interval whole = blocks_of(first, end);
     struct interval added = blocks_of(head, after);
     if (vm_page_size > BLOCK_SIZE) /* a page that neighbours shared may be free only now */
-        release_granules(whole, added, vm_page_size, purge);
-    release_granules(whole, added, TABLE_SPAN, vm_renew);
+        release_granules(pageless_around(first, end), added, vm_page_size, purge);
+    release_granules(pageless_around(first, end), added, TABLE_SPAN, vm_renew);
     release_granules(whole, added, DIRECTORY_SPAN, pool ? vm_renew : vm_seal);
     release_metadata((struct interval){first + 1, end - 1}, (struct interval){head - 1, after + 1});
     if (process_is_threaded())

@@ -1,6 +1,7 @@
 #include "thread/bin.h"
 
 #include "pool/once.h"
+#include "pool/range.h"
 #include "pool/runs.h"
 #include "pool/shared.h"
 #include "space/meta.h"
@@ -10,8 +11,15 @@
 
 #define FIRST_BINS 16
 
-/* A thread that has filled this many buckets of a pool will fill its next one too. */
-#define FILLS_TO_POPULATE 4
+/* A thread that has needed this many more buckets of a pool will fill its next one too. */
+#define FILLS_TO_POPULATE (SMALL_BLOCKS_FIRST + 3)
+
+/* Small blocks are changed often. A bin that changes this many within a period deserves a page. */
+#define CHANGES_MAX 64
+#define PERIOD_REQUESTS 32768
+
+/* The longest range that is parked. The use of a longer one costs far more than its pool's lock. */
+#define PARKED_RANGE_MAX (272 * KIB)
 
 static bool bins_resize(struct heap *heap, uint32_t capacity)
 {
@@ -33,7 +41,7 @@ static bool bins_resize(struct heap *heap, uint32_t capacity)
 
 bool bins_create(struct heap *heap)
 {
-    return bins_resize(heap, FIRST_BINS);
+    return heap->bins || bins_resize(heap, FIRST_BINS);
 }
 
 struct bin *bin_for_key(struct heap *heap, uint32_t key)
@@ -66,8 +74,9 @@ static void bin_hold(struct heap *heap, struct bin *bin, struct descriptor *buck
         return;
 
     size_t bytes = bucket_bytes_below(bucket, bucket->slots);
-    heap->fresh_bytes +=
-        bin->fills ? bytes : min_size(bytes, max_size(bucket->slot_size, SMALL_PAGE));
+    heap->fresh_bytes += bin->fills > SMALL_BLOCKS_FIRST
+                             ? bytes
+                             : min_size(bytes, max_size(bucket->slot_size, SMALL_PAGE));
     /* Objects larger than a page may stay partly untouched. */
     if (bin->fills == FILLS_TO_POPULATE && bucket->slot_size <= SMALL_PAGE &&
         !descriptor_is_small(bucket)) {
@@ -90,6 +99,8 @@ void bin_release_current(struct bin *bin)
     bin_let_go(bin, bucket);
     if (descriptor_kind(bucket) == KIND_BUCKET) {
         pool_take_back(bucket);
+    } else if (descriptor_kind(bucket) == KIND_RANGE) {
+        range_return(bucket);
     } else {
         bin->may_refill = false; /* the policy must be asked for the next */
         once_close(bucket);
@@ -102,35 +113,55 @@ static void list_release(struct list *list)
         pool_take_back(bucket);
 }
 
-void bins_release(struct heap *heap)
+bool bin_park_range(struct heap *heap, struct descriptor *range)
 {
-    lock_acquire(&heap->lock);
+    if (!range->pool || descriptor_size(range) > PARKED_RANGE_MAX || LOAD(range->dirty) == 0 ||
+        !options.hot_percent)
+        return false;
+    struct bin *bin = bin_of_pool(heap, range->pool);
+    if (!bin || LOAD(bin->bucket))
+        return false;
+    PUBLISH(range->current_for, heap->owner + PARKED);
+    PUBLISH(bin->bucket, range);
+    return true;
+}
+
+struct descriptor *bin_take_range(const struct heap *heap, struct bin *bin)
+{
+    struct descriptor *range = LOAD(bin->bucket);
+    if (!range || !run_unpark(heap, range, 0))
+        return NULL;
+    STORE(bin->bucket, NULL);
+    return range;
+}
+
+void bins_release_locked(struct heap *heap)
+{
     list_release(&heap->crowded);
     for (uint32_t i = 0; i < heap->bin_capacity; i++) {
         bin_release_current(&heap->bins[i]);
         list_release(&heap->bins[i].non_full);
     }
-    lock_release(&heap->lock);
 }
 
-static void pool_give_up(struct pool *pool)
+void bins_release(struct heap *heap)
 {
-    if (pool && policy_has_private_pools(pool->policy))
-        pool_retire(pool);
-}
-
-void bins_destroy(struct heap *heap)
-{
-    bins_release(heap);
-    struct bin *bins = heap->bins;
-    uint32_t capacity = heap->bin_capacity;
     lock_acquire(&heap->lock);
-    heap->bins = NULL;
-    heap->bin_capacity = heap->bin_count = 0;
+    bins_release_locked(heap);
     lock_release(&heap->lock);
-    for (uint32_t i = 0; i < capacity; i++)
-        pool_give_up(bins[i].pool);
-    meta_free(bins);
+}
+
+void bins_leave(struct heap *heap)
+{
+    if (!heap->has_private_pools)
+        return;
+    bins_release(heap);
+    for (struct bin *bin = heap->bins; bin < heap->bins + heap->bin_capacity; bin++) {
+        if (bin->pool && policy_has_private_pools(bin->pool->policy))
+            bin_set_pool(heap, bin, NULL);
+        bin->demand = bin->fills = 0;
+    }
+    heap->has_private_pools = false;
 }
 
 void bin_set_pool(struct heap *heap, struct bin *bin, struct pool *pool)
@@ -142,7 +173,8 @@ void bin_set_pool(struct heap *heap, struct bin *bin, struct pool *pool)
     bin->pool = pool;
     bin->may_refill = false;
     lock_release(&heap->lock);
-    pool_give_up(old);
+    if (old && policy_has_private_pools(old->policy))
+        pool_retire(old);
 }
 
 /* Spares a current bucket the parking, in place of the one that has been kept for longest. */
@@ -209,8 +241,16 @@ static bool bin_put_away(struct heap *heap, struct bin *bin, struct descriptor *
         STORE(bin->bucket, bucket);
         return false;
     }
-    bin->fills += bin->fills < FILLS_TO_POPULATE;
     return true;
+}
+
+/* Counts a change of buckets, and returns whether small blocks are still good enough. */
+static bool bin_suits_small_blocks(const struct heap *heap, struct bin *bin)
+{
+    uint8_t period = (uint8_t)(heap_requests(heap) / PERIOD_REQUESTS);
+    bin->changes = period == bin->period ? bin->changes + (bin->changes < CHANGES_MAX) : 0;
+    bin->period = period;
+    return bin->changes < CHANGES_MAX;
 }
 
 /* Changes the current bucket, which is `old` or NULL, for one that is likely to have room. Taking
@@ -218,9 +258,11 @@ static bool bin_put_away(struct heap *heap, struct bin *bin, struct descriptor *
 static NOINLINE struct descriptor *bin_change(struct heap *heap, struct bin *bin,
                                               struct descriptor *old)
 {
+    bool was_small = old && descriptor_is_small(old);
+    bool wants_page = was_small && !bin_suits_small_blocks(heap, bin);
     lock_acquire(&heap->lock);
     bool stays = old && !bin_put_away(heap, bin, old);
-    struct descriptor *bucket = stays ? NULL : descriptor_pop(&bin->non_full);
+    struct descriptor *bucket = stays || wants_page ? NULL : descriptor_pop(&bin->non_full);
     if (bucket)
         STORE(bucket->watch, WATCH_NEVER);
     lock_release(&heap->lock);
@@ -228,7 +270,9 @@ static NOINLINE struct descriptor *bin_change(struct heap *heap, struct bin *bin
         return old;
     if (!bucket) {
         heap_note_growth(heap, 0);
-        bucket = pool_lend(bin->pool, heap->owner, bin->fills == 0);
+        bin->fills += old && bin->fills < FILLS_TO_POPULATE;
+        bool may_be_small = !wants_page && bin->fills < SMALL_BLOCKS_FIRST;
+        bucket = pool_lend(bin->pool, heap->owner, may_be_small);
     }
     if (bucket)
         bin_hold(heap, bin, bucket);

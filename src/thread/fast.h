@@ -9,10 +9,7 @@
 /* Takes a bucket back from being parked. Returns false if it was not, or is due to be kept. */
 ALWAYS_INLINE bool bucket_wake(const struct heap *heap, struct descriptor *bucket)
 {
-    uint32_t parked = heap->owner + PARKED;
-    return LOAD(bucket->current_for) == parked &&
-           atomic_compare_exchange_strong(&bucket->current_for, &parked, heap->owner) &&
-           ++bucket->wakings < WAKINGS_TO_KEEP;
+    return run_unpark(heap, bucket, heap->owner) && ++bucket->wakings < WAKINGS_TO_KEEP;
 }
 
 /* Takes a freed slot from the cursor's word, or else the next one in bump mode; NULL if there is

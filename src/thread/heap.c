@@ -36,8 +36,18 @@ struct heap *heap_of_owner(uint32_t owner)
     return heap_numbered((owner - OWNER_HEAPS) / OWNER_UNIT);
 }
 
+static void heap_set_has_thread(struct heap *heap, bool has_thread)
+{
+    lock_acquire(&heap->lock);
+    heap->has_thread = has_thread;
+    lock_release(&heap->lock);
+}
+
 static void heap_make_idle(struct heap *heap)
 {
+    heap_set_has_thread(heap, false);
+    STORE(heap->seen_at, heap_requests(heap));
+    STORE(heap->reclaimed_at, UINT64_MAX);
     lock_acquire(&lock);
     heap->next_idle = idle_heaps;
     idle_heaps = heap;
@@ -50,7 +60,7 @@ static void heap_end(void *heap)
     this_thread.heap = NULL;
     this_thread.fast_limit = this_thread.fast_owner = 0;
     this_thread.has_ended = true;
-    bins_destroy(heap);
+    bins_leave(heap);
     heap_make_idle(heap);
 }
 
@@ -78,6 +88,7 @@ struct heap *heap_create(void)
     struct heap *heap = has_key && !this_thread.has_ended ? heap_take() : NULL;
     if (!heap)
         return NULL;
+    heap_set_has_thread(heap, true);
     if (!cache_create(heap) || !bins_create(heap)) {
         heap_make_idle(heap);
         return NULL;

@@ -11,7 +11,10 @@
  * emptied it. A current one that its own thread empties is *parked*: the thread needs a
  * compare-and-swap to allocate from it again, so another thread may take it away meanwhile. A few
  * that are emptied all the time are *kept* instead, with WATCH_NEVER, as are all of them while
- * there is only one thread. So an ended thread holds nothing, and an idle one little. */
+ * there is only one thread. So an idle thread holds little.
+ *
+ * A heap outlasts its thread, and the next thread takes it over as it is. Meanwhile others may take
+ * all its buckets. */
 #pragma once
 
 #include "pool/bucket.h"
@@ -30,14 +33,17 @@
 
 struct bin {
     /* The thread's own. Changing `key`, `pool` or `non_full` also takes the heap's lock. */
-    uint32_t key;    /* a site and a size class; zero if unused */
-    uint16_t demand; /* bytes that the thread has asked of the pool, until it is busy */
-    uint8_t fills;   /* buckets that it has filled, as far as that matters */
-    bool may_refill; /* without asking the policies */
+    uint32_t key;        /* a site and a size class; zero if unused */
+    uint8_t demand;      /* that the thread has made of the pool, until it is busy */
+    uint8_t fills : 7;   /* times that all its buckets were full, as far as that matters */
+    bool may_refill : 1; /* without asking the policies */
+    uint8_t changes;     /* of a small block for another bucket, in... */
+    uint8_t period;      /* ...this stretch of the thread's requests */
     struct pool *pool;
     struct list non_full;
 
-    /* The current one, or NULL. Whoever takes a parked one away clears this, under the lock. */
+    /* The current one or NULL; for large objects, a parked range. Whoever takes a parked run away
+     * clears this, under the lock. */
     _Atomic(struct descriptor *) bucket;
 };
 
@@ -62,11 +68,13 @@ struct heap {
     uint32_t tidied_at; /* by the clock */
     uint32_t tidyings;
     uint32_t keepings;
+    bool has_private_pools;
     struct descriptor *kept[KEPT_BUCKETS]; /* the latest; they may have moved on */
 
     /* Others take the lock to move a bucket that they have freed into, or that is parked. */
     _Alignas(CACHE_LINE) struct lock lock;
     struct list crowded;
+    bool has_thread;
     struct heap *next_idle; /* under the lock of the heap list */
 
     /* The count of requests when another thread last looked, and when one last took its buckets. */

@@ -114,6 +114,15 @@ static bool bucket_free(struct descriptor *bucket, size_t slot)
     return free_remote(bucket, slot);
 }
 
+static bool range_free(struct descriptor *range)
+{
+    if (!range_end(range))
+        return false;
+    if (!this_thread.heap || !bin_park_range(this_thread.heap, range))
+        range_return(range);
+    return true;
+}
+
 bool object_release(const struct object *object, const struct frame *frame)
 {
     switch (descriptor_kind(object->head)) {

@@ -11,10 +11,7 @@
 #include <string.h>
 
 /* A pool's first objects share one-time buckets. Most pools never get further, and need no run. */
-#define ONE_TIME_BYTES (2 * KIB)
-
-/* The least that one object counts for, against those bytes and as a bin's demand. */
-#define WEIGHT_MIN 256
+#define ONE_TIME_DEMAND 8
 
 /* At a site with many sizes, only pools for more than this start with slots that fit exactly. */
 #define FIT_MIN KIB
@@ -54,13 +51,14 @@ static struct pool *private_pool(struct heap *heap, struct bin *bin, const struc
         if (!pool)
             return NULL;
         bin_set_pool(heap, bin, pool);
+        heap->has_private_pools = true;
     }
     return bin->pool;
 }
 
-static size_t weight_of(size_t size)
+static uint8_t demand_of(size_t size)
 {
-    return min_size(max_size(size, WEIGHT_MIN), DEMAND_BUSY);
+    return (uint8_t)min_size(max_size(size / DEMAND_UNIT, 1), DEMAND_BUSY);
 }
 
 /* Each counts an object against the first ones of its pool, and returns whether it is one of those.
@@ -69,17 +67,17 @@ static bool shared_pool_is_new(struct site *site, size_t size)
 {
     _Atomic uint8_t *served = &site->one_time_units[size_class(size)];
     size_t units = LOAD(*served);
-    if (units >= ONE_TIME_BYTES / WEIGHT_MIN || !options.pools)
+    if (units >= ONE_TIME_DEMAND || !options.pools)
         return false;
-    STORE(*served, (uint8_t)(units + weight_of(size) / WEIGHT_MIN));
+    STORE(*served, (uint8_t)(units + demand_of(size)));
     return true;
 }
 
 static bool private_pool_is_new(struct bin *bin, size_t size)
 {
-    if (bin->demand >= ONE_TIME_BYTES)
+    if (bin->demand >= ONE_TIME_DEMAND)
         return false;
-    bin->demand += (uint16_t)min_size(weight_of(size), ONE_TIME_BYTES);
+    bin->demand += demand_of(size);
     return true;
 }
 
@@ -93,7 +91,7 @@ static struct pool *pool_for(struct heap *heap, struct site *site, struct shape 
     *bin = NULL;
     if (!is_private && is_small && shared_pool_is_new(site, shape.size))
         return NULL;
-    if (heap && (is_small || is_private))
+    if (heap)
         *bin = bin_for_key(heap, bin_key(site->number, size_class(shape.size)));
     if (is_private)
         return *bin && !private_pool_is_new(*bin, shape.size)
@@ -114,7 +112,7 @@ static bool bin_note_demand(struct bin *bin)
     if (bin_is_busy(bin))
         return true;
     bool alone = policy_has_private_pools(bin->pool->policy) || !process_is_threaded();
-    bin->demand += (uint16_t)(alone ? DEMAND_BUSY : weight_of(bin->pool->slot_size));
+    bin->demand += alone ? DEMAND_BUSY : demand_of(bin->pool->slot_size);
     return alone;
 }
 
@@ -168,7 +166,7 @@ static void *serve_small(struct heap *heap, const struct request *request)
 
 /* The pool for a large object, or NULL if it must get one-time memory. */
 static struct pool *range_pool(struct heap *heap, const struct request *request,
-                               struct shape capacity)
+                               struct shape capacity, struct bin **bin)
 {
     struct site *site = request->site;
     if (request->one_time)
@@ -179,16 +177,23 @@ static struct pool *range_pool(struct heap *heap, const struct request *request,
             !policy_has_private_pools(site->policy))
             return site_provisional_pool(request->site, site, capacity);
     }
-    struct bin *bin;
-    return site_is_complete(site) ? pool_for(heap, site, capacity, &bin) : NULL;
+    return site_is_complete(site) ? pool_for(heap, site, capacity, bin) : NULL;
 }
 
 static void *serve_range(struct heap *heap, const struct request *request, size_t size)
 {
     bool will_move = size >= (request_grows(request) ? GROWN_ALIGNED_MIN : ALIGNED_MIN);
     struct shape capacity = {size, max_size(request->alignment, will_move ? BLOCK_SIZE : 1)};
-    struct pool *pool = range_pool(heap, request, capacity);
-    void *object = pool ? range_allocate(pool, request->size, request->zero)
+    struct bin *bin = NULL;
+    struct pool *pool = range_pool(heap, request, capacity, &bin);
+    struct descriptor *parked = pool && bin ? bin_take_range(heap, bin) : NULL;
+    if (parked)
+        return range_reuse(parked, request->size, request->zero);
+
+    enum range_use use = request->zero            ? RANGE_ZEROED
+                         : request_grows(request) ? RANGE_FOR_MOVE
+                                                  : RANGE_PLAIN;
+    void *object = pool ? range_allocate(pool, request->size, use)
                         : range_allocate_once(request->site->number, capacity, request->size);
     if (object && heap && descriptor_at(object)->range.was_cold)
         heap_note_growth(heap, request->size);

@@ -17,6 +17,8 @@
 
 static bool bucket_is_empty(struct descriptor *bucket, bool with_one_time)
 {
+    if (descriptor_kind(bucket) == KIND_RANGE)
+        return true;
     if (descriptor_kind(bucket) == KIND_BUCKET) /* a small block has no page to give back */
         return !descriptor_is_small(bucket) &&
                LOAD(bucket->used) == state_pending(LOAD(bucket->state));
@@ -39,11 +41,11 @@ static void heap_release_empty(struct heap *heap)
 static void heap_reclaim(struct heap *heap)
 {
     lock_acquire(&heap->lock);
-    for (uint32_t i = 0; i < heap->bin_capacity; i++) {
-        struct descriptor *bucket = LOAD(heap->bins[i].bucket);
-        uint32_t parked = heap->owner + PARKED;
-        if (bucket && LOAD(bucket->current_for) == parked &&
-            atomic_compare_exchange_strong(&bucket->current_for, &parked, 0))
+    if (!heap->has_thread)
+        bins_release_locked(heap);
+    for (uint32_t i = 0; heap->has_thread && i < heap->bin_capacity; i++) {
+        struct descriptor *run = ACQUIRE(heap->bins[i].bucket);
+        if (run && run_unpark(heap, run, 0))
             bin_release_current(&heap->bins[i]);
     }
     lock_release(&heap->lock);

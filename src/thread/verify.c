@@ -4,12 +4,10 @@
 
 struct walk {
     struct flaw flaw;
-    uint32_t last_owner;
 };
 
 static const char *verify_place(const struct descriptor *bucket, const struct heap *heap)
 {
-    VERIFY(heap->bins, "an ended thread owns nothing");
     const struct bin *bin = bin_of_pool(heap, bucket->pool);
     int32_t watch = LOAD(bucket->watch);
     if (watch == WATCH_NEVER || LOAD(bucket->current_for))
@@ -32,7 +30,6 @@ static bool visit(struct descriptor *head, void *context)
         walk->flaw = (struct flaw){LOAD(head->current_for) ? invariant : NULL, head};
         return !walk->flaw.invariant;
     }
-    walk->last_owner = (uint32_t)max_size(walk->last_owner, owner);
     walk->flaw = (struct flaw){verify_place(head, heap_of_owner(owner)), head};
     return !walk->flaw.invariant;
 }
@@ -54,7 +51,11 @@ static const char *verify_bin(const struct heap *heap, const struct bin *bin)
     VERIFY(bin_place(heap, bin->key) == bin, "a bin is found by its key");
     VERIFY(!bin->pool || bin_of_pool(heap, bin->pool) == bin, "a bin's pool has the bin's key");
     const struct descriptor *bucket = LOAD(bin->bucket);
-    if (bucket) {
+    if (bucket && descriptor_kind(bucket) == KIND_RANGE) {
+        VERIFY(bucket->pool == bin->pool && LOAD(bucket->used) == 0 &&
+                   LOAD(bucket->current_for) == heap->owner + PARKED,
+               "a bin's range is of its pool, empty and parked");
+    } else if (bucket) {
         uint32_t current_for = LOAD(bucket->current_for);
         VERIFY(bin->pool && LOAD(bucket->site) == bin->pool->site &&
                    bucket->slot_size == bin->pool->slot_size,
@@ -86,11 +87,10 @@ static const char *verify_heap(const struct heap *heap)
 
 struct flaw heaps_verify(void)
 {
-    struct walk walk = {pools_verify(), this_thread.heap ? this_thread.heap->owner : 0};
+    struct walk walk = {pools_verify()};
     if (!walk.flaw.invariant)
         space_walk(visit, &walk);
-    for (uint32_t owner = OWNER_HEAPS; !walk.flaw.invariant && owner <= walk.last_owner;
-         owner += OWNER_UNIT)
-        walk.flaw = (struct flaw){verify_heap(heap_of_owner(owner)), NULL};
+    for (uint32_t number = 0; !walk.flaw.invariant && number < heaps_count(); number++)
+        walk.flaw = (struct flaw){verify_heap(heap_numbered(number)), NULL};
     return walk.flaw;
 }

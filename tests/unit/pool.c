@@ -115,6 +115,13 @@ TEST(a_one_time_page_goes_with_its_last_slot)
     assert_ptr_equal(once_allocate(SITE_SINGLE, KIB), objects[3] + KIB);
 }
 
+static bool range_free(struct descriptor *range)
+{
+    bool was_live = range_end(range);
+    range_return(range);
+    return was_live;
+}
+
 static struct pool *aligned_pool(size_t size)
 {
     return pool_create(SITE_SINGLE, POLICY_SITE, (struct shape){size, BLOCK_SIZE}, NULL);
@@ -124,8 +131,8 @@ TEST(a_retired_pools_runs_die_as_they_empty)
 {
     start("");
     struct pool *pool = aligned_pool(64 * KIB);
-    struct descriptor *empty = descriptor_at(range_allocate(pool, 64 * KIB, false));
-    struct descriptor *live = descriptor_at(range_allocate(pool, 64 * KIB, false));
+    struct descriptor *empty = descriptor_at(range_allocate(pool, 64 * KIB, RANGE_PLAIN));
+    struct descriptor *live = descriptor_at(range_allocate(pool, 64 * KIB, RANGE_PLAIN));
     assert_true(range_free(empty));
     pool_retire(pool);
     purge_queue_flush();
@@ -142,8 +149,8 @@ TEST(a_retired_pool_mends_the_moves_into_its_ranges)
     start("");
     const size_t size = 256 * KIB;
     struct pool *pool = aligned_pool(size);
-    char *source = memset(range_allocate(pool, size, false), 1, size);
-    struct descriptor *target = descriptor_at(range_allocate(pool, size, false));
+    char *source = memset(range_allocate(pool, size, RANGE_PLAIN), 1, size);
+    struct descriptor *target = descriptor_at(range_allocate(pool, size, RANGE_PLAIN));
     assert_true(range_transfer(target, descriptor_at(source), size));
     range_free(descriptor_at(source));
     if (LOAD(kernel.moves) == 0)

@@ -50,12 +50,14 @@ def setup(tmp_path):
         {
             "packages/build.txt": "# A comment.\npresent\nwanted  # why\n",
             "packages/odd.txt": "unknown\n",
+            "packages/renamed.txt": "unknown | older\nnewer | present\n",
+            "packages/clash.txt": "conflicting\nwanted\n",
             "packages/done.txt": "present\n",
             "packages/web-servers.txt": "daemon\n",
             "packages/web-full.txt": "browser\n",
             "bin/dpkg-query": '#!/bin/sh\n[ "$4" = present ] && echo installed\n',
             "bin/apt-cache": '#!/bin/sh\n[ "$2" = unknown ] || echo "  Candidate: 1.0"\n',
-            "bin/apt-get": '#!/bin/sh\necho "APT $*"\n',
+            "bin/apt-get": '#!/bin/sh\ncase $* in *conflicting*) exit 1; esac\necho "APT $*"\n',
             "bin/sudo": '#!/bin/sh\nexec "$@"\n',
         },
     )
@@ -87,8 +89,19 @@ def test_setup_fails_on_a_package_that_is_not_offered_unless_it_is_optional(setu
         assert "apt does not offer: unknown" in result.stderr
 
 
+def test_setup_takes_the_name_that_this_release_has_for_a_package(setup):
+    result = setup("renamed")
+    assert result.returncode == 0 and result.stderr.endswith(" --no-remove older\n")
+
+
+def test_setup_installs_the_other_packages_when_one_conflicts(setup):
+    result = setup("--optional", "clash")
+    assert result.returncode == 0 and " --no-remove wanted\n" in result.stderr
+    assert "without removing others: conflicting;" in result.stderr
+
+
 def test_setup_installs_servers_and_large_packages_only_on_request(setup):
-    assert "apt-get: unknown wanted\n" in setup("--tests").stderr
+    assert "apt-get: conflicting unknown unknown|older wanted\n" in setup("--tests").stderr
     assert "apt-get: browser daemon\n" in setup("--servers", "--full").stderr
 
 

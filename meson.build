@@ -18,7 +18,6 @@ endif
 
 public_include = include_directories('include')
 private_include = include_directories('include', 'src')
-libunwind = dependency('libunwind-generic')
 
 # -fno-builtin-*: the compiler must not assume that our malloc is someone else's.
 # -fexceptions: std::bad_alloc is thrown through operator new.
@@ -42,11 +41,9 @@ if cc.get_id() == 'clang' and get_option('debug')
 endif
 
 subdir('src')
+subdir('src/site/libunwind')
 
 exports = files('src/api/exports.map')
-
-# libunwind exports _Unwind_* too. With libgcc_s ahead of it, exceptions still bind to libgcc.
-unwind_link_args = ['-Wl,--push-state,--no-as-needed', '-lgcc_s', '-Wl,--pop-state']
 
 libcling = shared_library(
   'cling',
@@ -59,7 +56,7 @@ libcling = shared_library(
     '-Wl,--version-script=' + meson.current_source_dir() / 'src/api/exports.map',
     '-Wl,-z,now,-z,relro,-z,nodelete,-z,initfirst',
   ],
-  link_depends: exports,
+  link_depends: [exports] + unwind_link_depends,
   version: meson.project_version(),
   install: true,
 )

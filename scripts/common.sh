@@ -10,6 +10,13 @@ quietly() {
     log=$("$@" 2>&1 </dev/null) || { echo "$log" >&2 && return 1; }
 }
 
+# meson setup, showing only why the build will use the system's libunwind, if it will.
+configure() {
+    local log
+    log=$(meson setup "$@" 2>&1 </dev/null) || { echo "$log" >&2 && return 1; }
+    grep -o "Using the system's shared libunwind.*" <<<"$log" >&2 || true
+}
+
 is_configured() {
     [[ -f $build/build.ninja ]]
 }

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -33,6 +34,11 @@ def need(tool):
     if path is None:
         pytest.skip(f"{tool} is not installed")
     return path
+
+
+def unwinder():
+    """The build's libunwind: its `kind`, our `source` file for it, and the compiler's `flags`."""
+    return json.loads((BUILD / "src/site/libunwind/choice.json").read_text())
 
 
 def _fingerprint(command, sources, depends):

@@ -8,10 +8,10 @@
 
 #include "arch/arch.h"
 #include "base/bits.h"
+#include "os/log.h"
 #include "os/module.h"
-#include "os/process.h"
-#include "os/relink.h"
 #include "site/pinned.h"
+#include "site/unwinder.h"
 
 #include <errno.h>
 #include <libunwind.h>
@@ -39,11 +39,15 @@ extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_
  * cursor, which is too large for a small stack. */
 static struct lock lock;
 static _Atomic uintptr_t lock_holder;
-static unw_cursor_t cursor;
+static enum { UNWINDER_UNTRIED, UNWINDER_WORKS, UNWINDER_BROKEN } health;
+static struct { /* together, so that a step touches few pages */
+    unw_cursor_t cursor;
+    /* unw_create_addr_space would call malloc, which may be the program's own and not ready. It
+     * only puts the accessors into zeroed memory, of which a space without a cache uses the start.
+     */
+    _Alignas(CACHE_LINE) char address_space[128 * KIB];
+} memory;
 
-/* unw_create_addr_space would call malloc, which may be the program's own and not ready. All that
- * it does is put the accessors into zeroed memory, of which a space without a cache uses little. */
-static _Alignas(CACHE_LINE) char address_space[128 * KIB];
 static _Atomic bool ready;
 
 struct step {
@@ -125,40 +129,14 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
     return 0;
 }
 
-static int refuse(void)
-{
-    errno = ENOSYS;
-    return -1;
-}
-
-/* The first call of libunwind opens its pipe, unless no file can be opened. It also tries mincore,
- * for which systemd's usual filter would kill the process, and does without if that fails. */
-static void libunwind_start(void)
-{
-    struct module libunwind;
-    if (module_find((uintptr_t)UNW_OBJ(dwarf_search_unwind_table), &libunwind))
-        relink_import(&libunwind, "mincore", (uintptr_t)refuse);
-    *unw_get_accessors((unw_addr_space_t)address_space) = (unw_accessors_t){
-        .find_proc_info = find_procedure,
-        .put_unwind_info = put_procedure,
-        .get_dyn_info_list_addr = find_dynamic_info,
-        .access_mem = access_memory,
-        .access_reg = access_register,
-    };
-}
-
 void frame_rules_start(void)
 {
     if (LOAD(ready))
         return;
-    int saved_errno = errno;
-    process_run_without_files(libunwind_start);
-    errno = saved_errno;
+    unwinder_start();
     PUBLISH(ready, true);
 }
 
-/* Inline assembly that switches stacks leaves the unwind information as the compiler wrote it. A
- * rule that counts from sp is then false. One that counts from fp is true, but of another stack. */
 static struct frame_rule rule_of(const struct step *step, enum frame_rule_kind kind,
                                  unw_word_t offset, unw_word_t saved_fp)
 {
@@ -199,13 +177,43 @@ static struct frame_rule rule_by_stepping(struct step *step)
     unw_word_t ip;
     unw_word_t sp;
     unw_word_t fp;
-    if (unw_init_remote(&cursor, (unw_addr_space_t)address_space, step) < 0 ||
-        unw_step(&cursor) <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &ip) < 0 ||
-        unw_get_reg(&cursor, UNW_REG_SP, &sp) < 0 ||
-        unw_get_reg(&cursor, UNWIND_FRAME_POINTER, &fp) < 0 ||
+    unw_cursor_t *cursor = &memory.cursor;
+    unwinder_begin_step();
+    if (unw_init_remote(cursor, (unw_addr_space_t)memory.address_space, step) < 0 ||
+        unw_step(cursor) <= 0 || unw_get_reg(cursor, UNW_REG_IP, &ip) < 0 ||
+        unw_get_reg(cursor, UNW_REG_SP, &sp) < 0 ||
+        unw_get_reg(cursor, UNWIND_FRAME_POINTER, &fp) < 0 ||
         (step->is_at_call && !machine_follows_call(step->ip + 1)))
         return (struct frame_rule){0};
     return rule_from(step, ip, sp, fp);
+}
+
+/* Whether the caller's rule comes out as that of a function with a frame pointer. */
+static NOINLINE bool caller_has_standard_rule(void)
+{
+    uintptr_t address = (uintptr_t)__builtin_return_address(0);
+    struct step step = {.ip = address - 1, .is_at_call = true};
+    struct frame_rule rule = rule_by_stepping(&step);
+    return rule.kind == FRAME_FRAME_POINTER && rule.offset == sizeof(struct frame) &&
+           rule.saved_fp == sizeof(struct frame);
+}
+
+/* libunwind's structures differ between versions of one soname, and a wrong one fails in silence.
+ * So the first rule to be read is one whose answer is known. */
+static NOINLINE COLD void unwinder_try(void)
+{
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0))); /* gives this a frame pointer */
+    *unw_get_accessors((unw_addr_space_t)memory.address_space) = (unw_accessors_t){
+        .find_proc_info = find_procedure,
+        .put_unwind_info = put_procedure,
+        .get_dyn_info_list_addr = find_dynamic_info,
+        .access_mem = access_memory,
+        .access_reg = access_register,
+    };
+    health = caller_has_standard_rule() ? UNWINDER_WORKS : UNWINDER_BROKEN;
+    if (health == UNWINDER_BROKEN)
+        log_message("libunwind cannot read libcling's own frames, so the callers of a wrapper will "
+                    "share memory; rebuild libcling on this system");
 }
 
 static bool read_at(struct step *step, struct frame_rule *rule)
@@ -215,7 +223,9 @@ static bool read_at(struct step *step, struct frame_rule *rule)
     int saved_errno = errno;
     lock_acquire(&lock);
     STORE(lock_holder, thread_identity());
-    *rule = rule_by_stepping(step);
+    if (health == UNWINDER_UNTRIED)
+        unwinder_try();
+    *rule = health == UNWINDER_WORKS ? rule_by_stepping(step) : (struct frame_rule){0};
     STORE(lock_holder, 0);
     lock_release(&lock);
     errno = saved_errno;

@@ -5,7 +5,7 @@
 #include "arch/arch.h"
 #include "os/lock.h"
 
-/* Prepares libunwind. Call before there are threads. */
+/* Allows rules to be read. Call before there are threads. */
 void frame_rules_start(void);
 
 /* Reads the rule at a return address, and the start of the function there. Returns false if it

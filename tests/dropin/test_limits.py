@@ -9,7 +9,7 @@ from resource import RLIM_INFINITY, RLIMIT_STACK, getrlimit
 
 import pytest
 from dropin.binaries import BUDGET_NOTICE, DROPIN
-from harness import LIBRARY, ROOT, need, run
+from harness import LIBRARY, ROOT, need, run, unwinder
 from support.cases import GLIBC, MIB, SITE, figures
 
 LIMIT = 96 * MIB
@@ -35,7 +35,12 @@ def published_calls(policy):
     for when, names in table_of_calls():
         if when == "Start-up":
             calls["start"].update(names)
-        elif when == "Any time" or f"`policy={policy}`" in when:
+        elif (
+            when == "Any time"
+            or f"`policy={policy}`" in when
+            or "the system's libunwind" in when
+            and unwinder()["kind"] == "system"
+        ):
             calls["running"].update(names)
     return calls
 

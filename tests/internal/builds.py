@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, compile_program, need, run
+from harness import BUILD, ROOT, compile_program, need, run, unwinder
 
 HERE = Path(__file__).parent
 SOURCE = ROOT / "src"
@@ -12,7 +12,6 @@ CLANG = "clang-19"
 
 WRAPPED = ("system_call", "getauxval", "machine_has_shadow_stack")
 LINK_FLAGS = [f"-Wl,--wrap={name}" for name in WRAPPED]
-LINK_FLAGS += ["-Wl,--no-as-needed", "-lgcc_s", "-lunwind-generic", "-lunwind"]
 
 
 def internal_sources():
@@ -20,7 +19,7 @@ def internal_sources():
     build_file = (SOURCE / "meson.build").read_text()
     lists = re.findall(r"(?:core|verify)_sources = files\((.*?)\)", build_file, re.DOTALL)
     names = re.findall(r"'(.*?)'", "".join(lists))
-    return [SOURCE / name for name in names] + sorted(HERE.glob("rig/*.c"))
+    return [SOURCE / name for name in [*names, unwinder()["source"]]] + sorted(HERE.glob("rig/*.c"))
 
 
 def instrumented(name, sources, sanitizers, link_flags=LINK_FLAGS):
@@ -29,6 +28,7 @@ def instrumented(name, sources, sanitizers, link_flags=LINK_FLAGS):
         pytest.skip("Clang's sanitizer runtimes (libclang-rt-19-dev) are not installed")
     flags = ["-O1", "-fno-strict-aliasing", f"-I{SOURCE}", f"-I{HERE / 'rig'}"]
     flags += [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", *link_flags]
+    flags += unwinder()["flags"]
     depends = [SOURCE / "os" / "options.def", *sorted(SOURCE.glob("*/*.h"))]
     return compile_program(sources, cc=CLANG, flags=flags, name=name, depends=depends)
 

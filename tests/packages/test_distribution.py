@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import ROOT, need
+from harness import ROOT, need, unwinder
 from packages.steps import (
     CONSUMER,
     LIBRARY_ONLY,
@@ -22,7 +22,11 @@ def test_the_debian_package(tmp_path):
     shutil.rmtree(source)
 
     depends = [d.split()[0] for d in step("dpkg-deb", "-f", package, "Depends").split(",")]
-    assert sorted(depends) == ["libc6", "libgcc-s1", "libunwind8", "python3"]
+    is_private = unwinder()["kind"] == "private"
+    assert set(depends) - {"libc6", "python3"} == (
+        set() if is_private else {"libgcc-s1", "libunwind8"}
+    )
+    assert ("libunwind (= " in step("dpkg-deb", "-f", package, "Static-Built-Using")) == is_private
     for entry in step("dpkg-deb", "--contents", package).splitlines():
         mode, owner, *_ = entry.split()
         assert owner == "root/root" and (mode[0] == "l" or "w" not in mode[4:]), entry
@@ -30,6 +34,7 @@ def test_the_debian_package(tmp_path):
     root = tmp_path / "root"
     step("dpkg-deb", "--raw-extract", package, root)
     step("md5sum", "--check", "DEBIAN/md5sums", cwd=root)
+    assert ("libunwind" in (root / "usr/share/doc/libcling/copyright").read_text()) == is_private
     assert_clingctl_protects(root / "usr", tmp_path)
     by_name = {"LD_PRELOAD": "libcling.so.1", "LD_LIBRARY_PATH": root / "usr/lib/x86_64-linux-gnu"}
     assert step(tmp_path / "unlinked", env=by_name) == "kept apart\n"

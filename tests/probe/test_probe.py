@@ -119,6 +119,8 @@ def test_a_new_site_fits_the_documented_budget_on_a_16k_coroutine_stack(heap):
 
 
 def test_a_program_with_its_own_use_of_libunwind_sees_through_a_probe(heap):
+    if run([need("pkg-config"), "libunwind"], preload=None).returncode != 0:
+        pytest.skip("libunwind-dev is not installed")
     check_probed(
         heap, Program(__file__, "own_unwinder.c", "probed.c", flags=["-lunwind"]), "unwind"
     )

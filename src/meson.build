@@ -90,6 +90,7 @@ api_sources = files(
   'api/mallinfo.c',
   'api/malloc.c',
   'api/new.c',
+  'api/popen.c',
   'api/rebind.c',
   'api/rebuilt.c',
   'api/signals.c',

@@ -9,6 +9,8 @@ extern void stream_list_lock(void) __asm__("_IO_list_lock");
 extern void stream_list_unlock(void) __asm__("_IO_list_unlock");
 extern void stream_list_reset_lock(void) __asm__("_IO_list_resetlock");
 
+static _Atomic bool has_handlers;
+
 /* fork takes the stream list after this handler. Its holder may be waiting for a stream whose
  * holder is in malloc, so it must come before our locks. */
 static void before_fork(void)
@@ -33,5 +35,21 @@ static void after_fork_in_child(void)
  * threads that allocate. */
 void fork_handlers_start(void)
 {
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    STORE(has_handlers,
+          pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0);
+}
+
+/* The stream list serves, since before_fork takes it first and it is recursive. Without that
+ * handler fork would take it in another order. */
+bool fork_exclude(void)
+{
+    if (!process_is_threaded() || !LOAD(has_handlers))
+        return false;
+    stream_list_lock();
+    return true;
+}
+
+void fork_allow(void)
+{
+    stream_list_unlock();
 }

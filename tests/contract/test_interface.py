@@ -57,7 +57,7 @@ def system_library(name):
 
 def test_the_exports_are_the_malloc_family_the_operators_and_our_own_names():
     foreign = {name for name in symbols(LIBRARY) if not re.match("(__)?cling_", name)}
-    assert foreign == C_FAMILY | OPERATORS | SIGNAL_SETTERS | WITH_TOKENS
+    assert foreign == C_FAMILY | OPERATORS | SIGNAL_SETTERS | WITH_TOKENS | {"popen"}
 
 
 def test_the_exports_are_exactly_those_of_the_version_script():

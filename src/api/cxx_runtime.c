@@ -67,11 +67,26 @@ cxx_function *cxx_find_loaded_operator(const char *name)
     return (cxx_function *)symbol_find_beside(name, GET_NEW_HANDLER);
 }
 
+/* A program may define only the aligned form that its C++ library calls, which for libstdc++ is
+ * aligned_alloc in GCC 12 and posix_memalign in GCC 14. The other form would give it our memory. */
+static bool uses_posix_memalign(void)
+{
+    static _Atomic bool is_known, answer;
+    if (!ACQUIRE(is_known)) {
+        STORE(answer, !symbol_is_ours_first("posix_memalign"));
+        PUBLISH(is_known, true);
+    }
+    return LOAD(answer);
+}
+
 void *cxx_allocate_aligned(size_t size, size_t alignment)
 {
-    /* As libstdc++ does, since that may be the only aligned form that the program defines. */
     alignment = max_size(power_of_two_above(alignment), sizeof(void *));
     if (size > PTRDIFF_MAX)
         return NULL;
-    return aligned_alloc(alignment, align_up(max_size(size, 1), alignment));
+    size = max_size(size, 1);
+    if (!uses_posix_memalign())
+        return aligned_alloc(alignment, align_up(size, alignment));
+    void *object;
+    return posix_memalign(&object, alignment, size) == 0 ? object : NULL;
 }

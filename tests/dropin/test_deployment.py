@@ -27,6 +27,15 @@ def test_an_executable_with_its_own_malloc_keeps_it(heap, case):
     heap.check(OWN_MALLOC, case)
 
 
+def test_aligned_new_finds_the_one_aligned_function_that_the_program_defines(cling):
+    flags = ("-DWITHOUT_ALIGNED_ALLOC", "-DWITHOUT_POSIX_MEMALIGN")
+    programs = [Program(__file__, "own_malloc.cpp", flags=[flag]) for flag in flags]
+    # Which of the two libstdc++ calls depends on its version.
+    assert sum(GLIBC.run(p, "use_new_and_delete").returncode == 0 for p in programs) == 1
+    for program in programs:
+        cling.check(program, "use_new_and_delete")
+
+
 @pytest.mark.parametrize(("replaced", "forms"), [("SINGLE", 6), ("ARRAY", 3), ("ALIGNED", 6)])
 def test_the_other_operators_forward_to_the_programs_own(heap, replaced, forms):
     flags = [f"-DREPLACE_{replaced}", "-Wno-sized-deallocation"]

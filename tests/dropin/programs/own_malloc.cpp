@@ -17,18 +17,33 @@ bool is_own(const void *object)
 {
     return object >= arena && object < arena + sizeof arena;
 }
-} // namespace
 
-extern "C" void *aligned_alloc(size_t alignment, size_t size) noexcept
+void *take(size_t alignment, size_t size)
 {
     size_t start = used.fetch_add(size + 2 * alignment);
     CHECK(start + size + 2 * alignment <= sizeof arena);
     return hide_pointer(arena + (start / alignment + 1) * alignment);
 }
+} // namespace
+
+#ifndef WITHOUT_ALIGNED_ALLOC
+extern "C" void *aligned_alloc(size_t alignment, size_t size) noexcept
+{
+    return take(alignment, size);
+}
+#endif
+
+#ifndef WITHOUT_POSIX_MEMALIGN
+extern "C" int posix_memalign(void **result, size_t alignment, size_t size) noexcept
+{
+    *result = take(alignment, size);
+    return 0;
+}
+#endif
 
 extern "C" void *malloc(size_t size) noexcept
 {
-    return aligned_alloc(16, size);
+    return take(16, size);
 }
 
 extern "C" void *calloc(size_t count, size_t size) noexcept
@@ -67,7 +82,7 @@ CASE(use_new_and_delete)
     operator delete(malloc(10));
     operator delete(malloc(10), 10);
     operator delete[](malloc(10));
-    operator delete(aligned_alloc(256, 256), ALIGN);
+    operator delete(take(256, 256), ALIGN);
     CHECK(frees == before + 4);
 }
 

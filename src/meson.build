@@ -87,6 +87,7 @@ api_sources = files(
   'api/entry.c',
   'api/explicit.c',
   'api/fork.c',
+  'api/libc_version.c',
   'api/mallinfo.c',
   'api/malloc.c',
   'api/new.c',

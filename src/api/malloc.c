@@ -1,5 +1,6 @@
 /* The allocation functions of C, POSIX and glibc. */
 #include "api/entry.h"
+#include "api/libc_version.h"
 #include "api/replaced.h"
 #include "api/start.h"
 
@@ -72,6 +73,15 @@ EXPORT void *memalign(size_t alignment, size_t size)
     return IN_FRAME(entry_allocate_aligned(size, power_of_two_above(alignment), THIS_FRAME));
 }
 
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    if (alignment > SIZE_MAX / 2 + 1 || aligned_alloc_refuses(alignment)) {
+        errno = EINVAL;
+        return NULL;
+    }
+    return IN_FRAME(entry_allocate_aligned(size, power_of_two_above(alignment), THIS_FRAME));
+}
+
 EXPORT void *valloc(size_t size)
 {
     return IN_FRAME(entry_allocate_aligned(size, getauxval(AT_PAGESZ), THIS_FRAME));
@@ -118,7 +128,6 @@ void free_aligned_sized(void *pointer, size_t alignment, size_t size)
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-redundant-declaration)
-ALIAS(aligned_alloc, memalign);
 ALIAS(cfree, free); /* gone from the headers, but old binaries call it */
 ALIAS(__libc_malloc, malloc);
 ALIAS(__libc_free, free);

@@ -5,6 +5,7 @@
  * that has its own. */
 #include "api/cxx_runtime.h"
 #include "api/entry.h"
+#include "api/libc_version.h"
 #include "api/replaced.h"
 
 #include <errno.h>
@@ -70,7 +71,7 @@ DEFINE(void *, memalign, size_t alignment, size_t size)
 
 DEFINE(void *, aligned_alloc, size_t alignment, size_t size)
 {
-    if (is_plain(token) || alignment > SIZE_MAX / 2 + 1)
+    if (is_plain(token) || alignment > SIZE_MAX / 2 + 1 || aligned_alloc_refuses(alignment))
         return aligned_alloc(alignment, size);
     return ALLOCATE(.size = size, .alignment = power_of_two_above(alignment));
 }

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 from contract.binaries import CONTRACT
-from support.cases import Program
+from support.cases import GLIBC, Program
 
 OPERATORS = Program(__file__, "operators.cpp", "callers.cpp")
 
@@ -17,6 +17,12 @@ def test_c(heap, case):
 @pytest.mark.parametrize("case", OPERATORS.cases("operators.cpp"))
 def test_cxx(heap, case):
     heap.check(OPERATORS, case)
+
+
+@pytest.mark.parametrize("alignment", [0, 3, 96, 2**63 + 1])
+def test_aligned_alloc_treats_an_odd_alignment_as_this_systems_glibc_does(cling, alignment):
+    command = [Program(__file__, "odd_alignment.c"), "ask_for_an_odd_alignment", alignment]
+    assert cling.check(*command) == GLIBC.check(*command)
 
 
 def test_each_form_of_new_is_keyed_on_its_own_caller(heap):

@@ -5,6 +5,7 @@
 #include "site/trial.h"
 
 #include <cling_compiler.h>
+#include <gnu/libc-version.h>
 
 /* Every caller of a function that sizes buffers sees many sizes too, right up to main. So only
  * this many levels of one path are taken for wrappers on that ground. */
@@ -47,6 +48,13 @@ bool sites_start(void)
     return true;
 }
 
+static bool is_in_libc(const struct call *call)
+{
+    struct module libc;
+    return call && module_find((uintptr_t)gnu_get_libc_version(), &libc) &&
+           module_contains(&libc, call->address);
+}
+
 /* Sets what a node has from its path. `rule` is the parent's. */
 static void site_inherit(struct site *site, struct site *parent, struct frame_rule rule)
 {
@@ -62,6 +70,12 @@ static void site_inherit(struct site *site, struct site *parent, struct frame_ru
     bool is_caller = LOAD(parent->role) == ROLE_CALLER;
     site->wrappers = parent->wrappers + !is_caller;
     site->callers = parent->callers + is_caller;
+    /* How deep in libc an allocation lies depends on its version, and says nothing of the program.
+     * The bound is for libc's recursive functions. */
+    site->libc_callers =
+        parent->libc_callers + (is_caller && parent->libc_callers == parent->callers &&
+                                parent->callers < options.unwind_depth &&
+                                is_in_libc(parent->call) && is_in_libc(site->call));
     site->guesses = parent->guesses + (!is_caller && LOAD(parent->call->verdict) == VERDICT_PLAIN);
 
     size_t distance = rule.saved_fp;
@@ -162,7 +176,8 @@ static enum role role_wanted(struct site *site)
             end = ROLE_AT_BOUND;
         }
     }
-    return site->callers < callers_wanted && !site->is_exact ? ROLE_CALLER : end;
+    return site->callers < callers_wanted + site->libc_callers && !site->is_exact ? ROLE_CALLER
+                                                                                  : end;
 }
 
 static bool role_goes_on(enum role role)

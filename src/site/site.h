@@ -51,6 +51,7 @@ struct site {
     uint16_t fp_distance; /* how far below its sp the function's fp is saved; zero if that varies */
     uint8_t wrappers;     /* passed on the way here */
     uint8_t callers;      /* passed beyond the site */
+    uint8_t libc_callers; /* those of them that a site in libc has before the path leaves libc */
     uint8_t guesses;      /* wrappers on the way that were taken for one by their many sizes */
     bool is_exact;        /* the compiler has named the path, so it needs no callers */
     bool in_loader;       /* the site is in the dynamic loader, or above it */

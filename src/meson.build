@@ -18,6 +18,7 @@ core_sources = files(
   'os/shared_file.c',
   'os/signal_calls.c',
   'os/stack.c',
+  'os/spare_file.c',
   'os/symbol.c',
   'os/system.c',
   'os/vm.c',

@@ -2,6 +2,7 @@
 
 #include "os/options.h"
 #include "os/process.h"
+#include "os/spare_file.h"
 #include "os/system.h"
 
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #define MESSAGE_SIZE 256
+#define NAME_SIZE (OPTION_PATH_MAX + MESSAGE_SIZE)
 
 void log_anchor_path(char *path)
 {
@@ -36,39 +38,43 @@ void log_complain_of_file(const char *name, long error)
     log_line_to_stderr(&line);
 }
 
-static long open_numbered(const char *path, int flags, uint64_t suffix)
+static long open_numbered(struct text *name, const char *path, int flags, uint64_t suffix)
 {
-    char buffer[OPTION_PATH_MAX + MESSAGE_SIZE];
-    struct text name = TEXT_IN(buffer);
     for (const char *mark; (mark = strstr(path, "%p")); path = mark + 2) {
-        text_add_bytes(&name, path, (size_t)(mark - path));
-        text_add_decimal(&name, (uint64_t)process_id());
+        text_add_bytes(name, path, (size_t)(mark - path));
+        text_add_decimal(name, (uint64_t)process_id());
     }
-    text_add(&name, path);
+    text_add(name, path);
     if (suffix) {
-        text_add(&name, ".");
-        text_add_decimal(&name, suffix);
+        text_add(name, ".");
+        text_add_decimal(name, suffix);
     }
-
-    long descriptor = -ENAMETOOLONG;
-    if (!text_is_full(&name))
-        descriptor = SYSTEM_CALL(openat, AT_FDCWD, (long)buffer, flags | O_CREAT | O_CLOEXEC, 0666);
-    if (descriptor < 0 && descriptor != -EEXIST)
-        log_complain_of_file(buffer, -descriptor);
-    return descriptor;
-}
-
-long log_open(const char *path, int flags)
-{
-    return open_numbered(path, flags, 0);
+    if (text_is_full(name))
+        return -ENAMETOOLONG;
+    return SYSTEM_CALL(openat, AT_FDCWD, (long)name->data, flags | O_CLOEXEC, 0666);
 }
 
 long log_create(const char *path)
 {
+    char buffer[NAME_SIZE];
     long descriptor = -EEXIST;
     for (uint64_t suffix = 0; descriptor == -EEXIST; suffix++)
-        descriptor = open_numbered(path, O_RDWR | O_EXCL, suffix);
+        descriptor = open_numbered(&TEXT_IN(buffer), path, O_RDWR | O_CREAT | O_EXCL, suffix);
+    if (descriptor < 0)
+        log_complain_of_file(buffer, -descriptor);
     return descriptor;
+}
+
+void log_start(void)
+{
+    if (!options.log_path[0])
+        return;
+    /* Without O_NONBLOCK, a named pipe would hold up the program until it had a reader. */
+    int flags = O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | (options.stats ? O_CREAT : 0);
+    char buffer[NAME_SIZE];
+    long descriptor = open_numbered(&TEXT_IN(buffer), options.log_path, flags, 0);
+    if (descriptor >= 0)
+        spare_file_keep(descriptor);
 }
 
 void log_close(long descriptor)
@@ -102,12 +108,26 @@ void log_line_to_stderr(struct text *text)
     write_line(STDERR_FILENO, text);
 }
 
+/* The name goes first, so that the log can be rotated and a forked child has its own. */
+static NOINLINE bool write_line_to_file(struct text *text)
+{
+    char name[NAME_SIZE];
+    long opened = open_numbered(&TEXT_IN(name), options.log_path, O_WRONLY | O_APPEND | O_CREAT, 0);
+    long descriptor = opened >= 0 ? opened : spare_file_descriptor();
+    if (descriptor < 0) {
+        log_complain_of_file(name, -opened);
+        return false;
+    }
+    write_line(descriptor, text);
+    if (opened >= 0)
+        log_close(opened);
+    return true;
+}
+
 void log_line(struct text *text)
 {
-    long descriptor = options.log_path[0] ? log_open(options.log_path, O_WRONLY | O_APPEND) : -1;
-    write_line(descriptor < 0 ? STDERR_FILENO : descriptor, text);
-    if (descriptor >= 0)
-        log_close(descriptor);
+    if (!options.log_path[0] || !write_line_to_file(text))
+        log_line_to_stderr(text);
 }
 
 void log_message(const char *message)

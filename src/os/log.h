@@ -1,5 +1,5 @@
-/* The library's output. It holds no file descriptor between writes, since the program may close
- * and reuse any. All of this is async-signal-safe. */
+/* The library's output. Each write opens its file anew, since the program may close and reuse any
+ * descriptor. All of this is async-signal-safe. */
 #pragma once
 
 #include "base/text.h"
@@ -7,11 +7,13 @@
 /* Makes a PATH option absolute, so that a later chdir does not move the file. */
 void log_anchor_path(char *path);
 
-/* Opens the file that a PATH option names, with %p replaced. Returns a descriptor, or a negated
- * error number after saying so on standard error. */
-long log_open(const char *path, int flags);
+/* Keeps a spare descriptor of log_path, for a program that gives up the right to open it. The file
+ * is created for this only if statistics are sure to follow. */
+void log_start(void);
 
-/* Like log_open, but for a new file to read and write. A name that is taken gets a suffix. */
+/* Creates the file that a PATH option names, with %p replaced, to read and write. A name that is
+ * taken gets a suffix. Returns a descriptor, or a negated error number after saying so on standard
+ * error. */
 long log_create(const char *path);
 
 void log_complain_of_file(const char *name, long error);

@@ -26,6 +26,7 @@ static void options_start(struct rebuilt rebuilt)
     options_parse(&options, string ? string : "", log_line_to_stderr);
     log_anchor_path(options.log_path);
     log_anchor_path(options.audit_path);
+    log_start();
     if (options.help)
         options_print_help(log_line_to_stderr);
 }

@@ -2,6 +2,7 @@
 
 #include "os/log.h"
 #include "os/options.h"
+#include "os/process.h"
 #include "policy/audit/ledger.h"
 #include "policy/audit/recorder.h"
 #include "policy/policy.h"
@@ -16,6 +17,19 @@ static struct state {
     bool is_open;
     struct ledger ledger;
 } *state;
+
+/* Where the kernel cannot wipe them, the process that they belong to; otherwise zero. The fork
+ * handler then does the wiping. A child that was made without it may share them, as after vfork, so
+ * it leaves them alone and is not recorded. */
+static _Atomic long owner;
+
+static bool lock_if_owner(void)
+{
+    if (LOAD(owner) && LOAD(owner) != process_id())
+        return false;
+    lock_acquire(&lock);
+    return true;
+}
 
 static bool ensure_open(void)
 {
@@ -100,7 +114,8 @@ static void record(const struct request *request, const void *object)
 
 static void allocated(const struct request *request, void *object)
 {
-    lock_acquire(&lock);
+    if (!lock_if_owner())
+        return;
     if (ensure_open())
         record(request, object);
     lock_release(&lock);
@@ -108,7 +123,8 @@ static void allocated(const struct request *request, void *object)
 
 static void resized(const struct object *object, size_t size)
 {
-    lock_acquire(&lock);
+    if (!lock_if_owner())
+        return;
     struct ledger_entry *entry = ledger_find(&state->ledger, object->start);
     if (entry) {
         entry->site->resizes++;
@@ -120,7 +136,8 @@ static void resized(const struct object *object, size_t size)
 static void freeing(const struct object *object, const struct frame *frame)
 {
     (void)frame;
-    lock_acquire(&lock);
+    if (!lock_if_owner())
+        return;
     struct ledger_entry *entry = ledger_find(&state->ledger, object->start);
     if (entry) {
         set_size(entry, 0);
@@ -134,12 +151,31 @@ static void before_fork(void)
     lock_take(&lock);
 }
 
+static void wipe(void)
+{
+    ledger_clear(&state->ledger);
+    state->is_open = false;
+    recorder_clear(recorder);
+    STORE(owner, process_id());
+}
+
 /* The child opens its file now, before it can give up the right to. */
 static void after_fork(bool in_child)
 {
+    if (in_child && LOAD(owner))
+        wipe();
     if (in_child)
         ensure_open();
     lock_give(&lock);
+}
+
+static void *map_own(size_t size)
+{
+    void *memory = vm_map_uninherited(size);
+    if (memory)
+        return memory;
+    STORE(owner, process_id());
+    return vm_map(size);
 }
 
 void audit_policy_start(void)
@@ -153,8 +189,8 @@ void audit_policy_start(void)
     };
     if (!options.audit_path[0])
         return;
-    state = vm_map_uninherited(sizeof *state);
-    recorder = vm_map_uninherited(recorder_size());
+    state = map_own(sizeof *state);
+    recorder = map_own(recorder_size());
     if (!state || !recorder) {
         log_message("audit_path: out of memory, so this process is not recorded");
         return;

@@ -23,6 +23,7 @@ static bool grow(struct ledger *ledger)
     struct ledger old = *ledger;
     size_t capacity = max_size(2 * old.capacity, CAPACITY_MIN);
     struct ledger_entry *entries = vm_map_uninherited(capacity * sizeof *entries);
+    entries = entries ? entries : vm_map(capacity * sizeof *entries);
     if (!entries)
         return false;
     *ledger = (struct ledger){entries, capacity, old.count};
@@ -64,4 +65,11 @@ void ledger_remove(struct ledger *ledger, struct ledger_entry *entry)
     }
     ledger->entries[gap].object = NULL;
     ledger->count--;
+}
+
+void ledger_clear(struct ledger *ledger)
+{
+    if (ledger->entries)
+        vm_unmap(ledger->entries, ledger->capacity * sizeof *ledger->entries);
+    *ledger = (struct ledger){0};
 }

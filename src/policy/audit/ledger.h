@@ -24,3 +24,5 @@ struct ledger_entry *ledger_find(const struct ledger *ledger, const void *object
 struct ledger_entry *ledger_add(struct ledger *ledger, const void *object, struct audit_site *site);
 
 void ledger_remove(struct ledger *ledger, struct ledger_entry *entry);
+
+void ledger_clear(struct ledger *ledger);

@@ -98,6 +98,11 @@ static uint32_t module_position(struct recorder *recorder, const struct module *
     return commit(recorder, size);
 }
 
+void recorder_clear(struct recorder *recorder)
+{
+    memset(recorder, 0, sizeof *recorder + recorder->site_count * sizeof *recorder->sites);
+}
+
 void recorder_open(struct recorder *recorder)
 {
     recorder->file = shared_file_create(options.audit_path, CAPACITY);
@@ -160,6 +165,7 @@ struct audit_site *recorder_site(struct recorder *recorder, const struct site *s
             next = next->parent;
         if (!(recorder->sites[next->number] = add_site(recorder, next)))
             return NULL;
+        recorder->site_count = max_size(recorder->site_count, (size_t)next->number + 1);
     }
     return (struct audit_site *)(recorder->file.start + recorder->sites[site->number]);
 }

@@ -15,6 +15,7 @@ struct recorder {
     size_t used;
 
     /* Positions in the file. */
+    size_t site_count; /* one more than the highest number that has one */
     size_t module_count;
     uint32_t modules[RECORDER_MODULES];
     uint32_t sites[]; /* by number */
@@ -25,6 +26,9 @@ size_t recorder_size(void);
 
 /* Notes the environment, before the program can change it. */
 void recorders_start(void);
+
+/* Makes it all zeros again, in a child that does not have the file. */
+void recorder_clear(struct recorder *recorder);
 
 void recorder_open(struct recorder *recorder);
 

@@ -148,10 +148,17 @@ bool diagnose_fault(int number, siginfo_t *info, ucontext_t *context)
         return false;
     if (fork_mend())
         return true;
-    bool is_write = interrupted_in_write(context);
+    static const struct {
+        char headline[32], action[16];
+    } words[] = {
+        [ACCESS_UNKNOWN] = {"access to freed memory at", "accessed"},
+        [ACCESS_READ] = {"read of freed memory at", "read"},
+        [ACCESS_WRITE] = {"write to freed memory at", "written"},
+    };
+    enum access access = interrupted_access(context);
     struct incident incident = {
-        .headline = is_write ? "write to freed memory at" : "read of freed memory at",
-        .action = is_write ? "written" : "read",
+        .headline = words[access].headline,
+        .action = words[access].action,
         .address = info->si_addr,
         .context = context,
     };

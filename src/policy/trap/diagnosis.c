@@ -31,6 +31,7 @@ struct incident {
     const char *address;
     const ucontext_t *context; /* or else the frame */
     const struct frame *frame;
+    struct trace trace;
     enum finding finding;
     struct evidence evidence;
 };
@@ -104,19 +105,16 @@ static void print_evidence(const struct evidence *evidence)
 
 static void print_incident(void *argument)
 {
-    const struct incident *incident = argument;
+    struct incident *incident = argument;
     if (incident->finding == FINDING_FREED)
         print_headline(incident);
     else
         log_message("under policy=trap, a child made without fork handlers (by _Fork or clone) "
                     "cannot use the heap");
 
-    struct trace trace;
     if (incident->context)
-        trace_of_context(&trace, incident->context);
-    else
-        trace_of_frame(&trace, incident->frame);
-    report_trace(incident->action, &trace);
+        trace_of_context(&incident->trace, incident->context);
+    report_trace(incident->action, &incident->trace);
     if (incident->finding == FINDING_FREED)
         print_evidence(&incident->evidence);
 }
@@ -136,6 +134,9 @@ static bool diagnose(struct incident *incident)
 
     bool is_ours = incident->finding == FINDING_FREED ||
                    (incident->finding == FINDING_NO_SHEETS && is_bare_child && incident->context);
+    /* This can take the trap lock, which comes before the report's. */
+    if (is_ours && !incident->context)
+        trace_of_frame(&incident->trace, incident->frame);
     if (is_ours)
         report_run(print_incident, incident);
     signal_set_mask(mask);

@@ -3,6 +3,7 @@
 #include "os/system.h"
 #include "os/vm.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 #ifndef MADV_GUARD_INSTALL
@@ -73,6 +74,10 @@ bool guard_protect(char *start, size_t size)
 
 bool guard_seal(char *start, size_t size)
 {
-    return SYSTEM_CALL(mmap, (long)start, (long)size, PROT_NONE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1) == (long)start;
+    /* MAP_NORESERVE only lets it merge with its neighbours, and OpenSSH's filter refuses it. */
+    long flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+    long result = SYSTEM_CALL(mmap, (long)start, (long)size, PROT_NONE, flags | MAP_NORESERVE, -1);
+    if (result == -EINVAL)
+        result = SYSTEM_CALL(mmap, (long)start, (long)size, PROT_NONE, flags, -1);
+    return result == (long)start;
 }

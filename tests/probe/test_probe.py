@@ -40,7 +40,7 @@ def check_probed(heap, *command, **keywords):
     result = heap.check(*command, **keywords)
     if heap.name == "glibc":
         assert result["planted"] == 0
-    elif heap.name == "site":
+    else:
         assert result["planted"] > 0
     return result
 

@@ -144,3 +144,20 @@ def test_the_tally_counts_every_outcome_and_a_missing_report_as_a_failure(tmp_pa
         1,
         "2 passed, 3 failed, 1 skipped",
     )
+
+
+@pytest.mark.parametrize(
+    ("reason", "status"), [("not under policy=trap: why", 0), ("gdb is not installed", 1)]
+)
+def test_in_ci_a_skip_fails_unless_it_is_expected(tmp_path, reason, status):
+    cases = f'<testcase/><testcase name="test_it"><skipped message="{reason}"/></testcase>'
+    write_files(tmp_path, {"a.xml": f"<testsuite>{cases}</testsuite>"})
+    expected = ["--expected-skips", ROOT / ".ci/expected-skips.txt"]
+    command = [sys.executable, SCRIPTS / "tally.py", *expected, tmp_path / "a.xml"]
+    result = run(command, preload=None)
+    assert (result.returncode, "test_it" in result.stdout) == (status, bool(status))
+
+
+def test_a_root_must_be_named_by_a_release_and_not_a_path():
+    result = script("test", "tests/scripts", "--root", "../..")
+    assert result.returncode == 2 and "needs a Debian release" in result.stderr

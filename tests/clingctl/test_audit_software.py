@@ -23,8 +23,9 @@ http {
 
 
 def test_sqlite_allocates_through_its_wrapper_and_a_deeper_bound_helps():
+    # Strings too long for SQLite's own pool of small buffers.
     rows = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 5000)"
-    command = [need("sqlite3"), ":memory:", f"{rows} select max(printf('%d', i)) from n"]
+    command = [need("sqlite3"), ":memory:", f"{rows} select max(printf('%2000d', i)) from n"]
     report = audit(*command)
     assert total(sites_in(report, "sqlite3Malloc")) > 0.9 * report["verdict"]["allocations"]
     shallow = audit(*command, flags=["-o", "unwind_depth=1"])

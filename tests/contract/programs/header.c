@@ -115,7 +115,8 @@ static size_t overlaps(void)
 
 OPAQUE static size_t overlaps_of(const void *first_site, const void *second_site)
 {
-    for (size_t i = 0; i < 2 * OBJECTS; i++) {
+    for (size_t n = 0; n < 2 * OBJECTS; n++) {
+        size_t i = hide_size(n); // or the compiler splits the loop, and makes two contexts
         if (i == OBJECTS)
             free_first();
         allocate_for(hide_pointer((void *)(i < OBJECTS ? first_site : second_site)),

@@ -4,7 +4,7 @@ import re
 import struct
 
 import pytest
-from harness import LIBRARY, ROOT, need, run, unwinder
+from harness import BUILD, LIBRARY, ROOT, need, run, unwinder
 from packages.steps import LIBRARY_ONLY, step
 from support.cases import GLIBC, SHARED, SITE, Binary, Program, figures
 
@@ -35,7 +35,7 @@ def test_the_library_needs_only_libc(private):
 
 
 def test_the_private_libunwind_is_marked_as_fit_for_shadow_stacks(private):
-    assert "SHSTK" in step("readelf", "-n", unwinder()["flags"][-1])
+    assert "SHSTK" in step("readelf", "-n", BUILD / "src/site/libunwind/libunwind.a")
 
 
 @pytest.mark.parametrize("soname", ["liblzma.so.5", "libunwind.so.8", "libgcc_s.so.1"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "support.cases")
+pytest.register_assert_rewrite("harness", "support.cases", "software.trial", "software.servers")
 
 from support.cases import Heap  # noqa: E402
 

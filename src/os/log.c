@@ -67,7 +67,7 @@ long log_create(const char *path)
 
 void log_start(void)
 {
-    if (!options.log_path[0])
+    if (!options.log_path[0] || !options.log_spare)
         return;
     /* Without O_NONBLOCK, a named pipe would hold up the program until it had a reader. */
     int flags = O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | (options.stats ? O_CREAT : 0);

@@ -45,6 +45,13 @@ def test_a_file_that_has_taken_the_logs_descriptor_is_left_alone(tmp_path):
     assert own.read_text() == "" and "cling: statistics" in result.stderr
 
 
+def test_log_spare_0_holds_no_descriptor(tmp_path):
+    options = f"stats=1:log_path={tmp_path}/log"
+    for more, held in (("", True), (":log_spare=0", False)):
+        listing = SITE.run("ls", "-l", "/proc/self/fd", options=options + more).stdout
+        assert (f"{tmp_path}/log" in listing) == held
+
+
 def test_a_named_pipe_with_no_reader_does_not_hold_up_the_start(tmp_path):
     os.mkfifo(tmp_path / "log")
     SITE.check("true", options=f"log_path={tmp_path}/log", timeout=20)

@@ -52,7 +52,8 @@ def run_module(trial, module):
 
 
 def check_module(module, policy, record_property):
-    with new_trial(policy) as trial:
+    # The suite counts its descriptors, and the trial has a log_path.
+    with new_trial(policy, "log_spare=0") as trial:
         passed, failed = run_module(trial, module)
         assert trial.messages() == []
         if passed:

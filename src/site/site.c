@@ -57,8 +57,14 @@ enum policy sites_default_policy(void)
 
 static bool wants_caller(const struct site *site)
 {
-    return site->policy == POLICY_CONTEXT && site->callers < options.context_depth &&
-           !site->is_exact;
+    return site->policy == POLICY_CONTEXT &&
+           site->callers < options.context_depth + site->libc_callers && !site->is_exact;
+}
+
+static bool is_in_libc(const struct call *call)
+{
+    struct module libc;
+    return call && module_find_libc(&libc) && module_contains(&libc, call->address);
 }
 
 /* Sets what a node has from its path. */
@@ -76,6 +82,12 @@ static void site_inherit(struct site *site, struct site *parent)
         return;
     site->wrappers = parent->wrappers + !is_caller;
     site->callers = parent->callers + is_caller;
+    /* How deep in libc an allocation lies depends on its version, and says nothing of the program.
+     * The bound is for libc's recursive functions. */
+    site->libc_callers =
+        parent->libc_callers + (is_caller && parent->libc_callers == parent->callers &&
+                                parent->callers < options.unwind_depth &&
+                                is_in_libc(parent->call) && is_in_libc(site->call));
     site->guesses = parent->guesses + (!is_caller && LOAD(parent->call->verdict) == VERDICT_PLAIN);
 }
 
@@ -167,9 +179,9 @@ static bool path_has_function(const struct site *site, const struct call *call)
  * a call that has ended many such mixes is left out of them from then on. */
 static bool call_is_left_out(const struct site *parent, struct call *call, struct frame_rule *rule)
 {
-    return LOAD(parent->role) == ROLE_WRAPPER && parent->is_recursive && LOAD(call->recursions) == RECURSIONS_MAX &&
-           ACQUIRE(call->verdict) == VERDICT_WRAPPER && call_frame_rule(call, rule) &&
-           path_has_function(parent, call);
+    return LOAD(parent->role) == ROLE_WRAPPER && parent->is_recursive &&
+           LOAD(call->recursions) == RECURSIONS_MAX && ACQUIRE(call->verdict) == VERDICT_WRAPPER &&
+           call_frame_rule(call, rule) && path_has_function(parent, call);
 }
 
 /* The role that a node should have now, if it has a frame rule. */

@@ -38,12 +38,13 @@ struct site {
     _Alignas(CACHE_LINE) struct site *parent; /* nearer to malloc */
     struct call *call;                        /* NULL in a root */
     uint32_t number;
-    uint8_t policy;   /* of its pools: its parent's, and at first the process's */
-    uint8_t wrappers; /* passed on the way here */
-    uint8_t callers;  /* passed beyond the site */
-    uint8_t guesses;  /* wrappers on the way that were taken for one by their many sizes */
-    bool is_exact;    /* the compiler has named the path, so it needs no callers */
-    bool in_loader;   /* the site is in the dynamic loader, or above it */
+    uint8_t policy;       /* of its pools: its parent's, and at first the process's */
+    uint8_t wrappers;     /* passed on the way here */
+    uint8_t callers;      /* passed beyond the site */
+    uint8_t libc_callers; /* those of them that a site in libc has before the path leaves libc */
+    uint8_t guesses;      /* wrappers on the way that were taken for one by their many sizes */
+    bool is_exact;        /* the compiler has named the path, so it needs no callers */
+    bool in_loader;       /* the site is in the dynamic loader, or above it */
 
     /* Set before the role says that the path goes on. */
     bool is_recursive; /* a function is on the path twice */

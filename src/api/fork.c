@@ -1,6 +1,7 @@
 #include "api/fork.h"
 
 #include "core/fork.h"
+#include "os/lock.h"
 
 #include <pthread.h>
 

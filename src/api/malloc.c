@@ -79,7 +79,7 @@ EXPORT void *aligned_alloc(size_t alignment, size_t size)
         errno = EINVAL;
         return NULL;
     }
-    return IN_FRAME(entry_allocate_aligned(size, power_of_two_above(alignment), THIS_FRAME));
+    return entry_allocate(size, power_of_two_above(alignment), THIS_FRAME);
 }
 
 EXPORT void *valloc(size_t size)

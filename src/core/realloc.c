@@ -5,6 +5,7 @@
 #include "policy/policy.h"
 #include "pool/range.h"
 #include "pool/range_pages.h"
+#include "site/trial.h"
 #include "thread/fast.h"
 
 #include <string.h>
@@ -78,6 +79,14 @@ static void note_growth(struct site *site, size_t size, const struct frame *fram
         site_note_class(site, size_class(size));
 }
 
+/* A probed function may yet return the object. A large one's site can lie beyond that call. */
+static void note_move(const struct site *site, const void *from, const void *to, size_t size)
+{
+    for (; site && site->call; site = site->parent)
+        if (LOAD(site->role) == ROLE_OPEN)
+            trial_note_move(site->call, from, to, size);
+}
+
 static bool move_contents(void *target, const struct object *object, size_t size)
 {
     if (size >= object->size && descriptor_kind(object->head) == KIND_RANGE &&
@@ -113,6 +122,7 @@ void *core_reallocate(void *pointer, size_t size, const struct frame *frame)
         return size + needs.spare_bytes <= object.size ? pointer : NULL;
     if (!move_contents(moved, &object, min_size(size, object.size)))
         return NULL;
+    note_move(site, pointer, moved, size);
     if (!fast_free(pointer))
         core_release(&object, frame);
     return moved;

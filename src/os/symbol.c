@@ -28,13 +28,17 @@ bool symbol_is_ours_first(const char *name)
 
 uintptr_t symbol_find_next(const char *name)
 {
-    struct module ours;
-    uintptr_t address = 0;
-    if (module_find((uintptr_t)symbol_find_next, &ours))
-        for (const struct link_map *map = ours.map->l_next; map && !address; map = map->l_next)
-            address = symbol_find(&(struct module){.map = map}, name);
-    struct module libc; /* which may come first, if the program reaches us through a handle */
-    return address || !module_find_libc(&libc) ? address : symbol_find(&libc, name);
+    struct module libc;
+    if (!module_find_libc(&libc))
+        return 0;
+    bool is_after_ours = false;
+    for (const struct link_map *map = _r_debug.r_map; map && map != libc.map; map = map->l_next) {
+        uintptr_t address = is_after_ours ? symbol_find(&(struct module){.map = map}, name) : 0;
+        if (address)
+            return address;
+        is_after_ours |= map->l_ld == _DYNAMIC;
+    }
+    return symbol_find(&libc, name);
 }
 
 uintptr_t symbol_find_beside(const char *name, const char *companion)

@@ -1,6 +1,5 @@
 #include "thread/request.h"
 
-#include "pool/object.h"
 #include "site/trial.h"
 
 static NOINLINE struct cache_entry *walk_to_site(struct heap *heap, struct request *request,
@@ -42,8 +41,4 @@ void request_finish(const struct request *request, const void *object)
     if (request->cursor && site->call && LOAD(site->role) == ROLE_OPEN &&
         request->cursor->address == site->call->address)
         trial_observe(site->call, request->cursor, object, request->size);
-    /* A large object's site may lie beyond the call that is on trial. */
-    for (; request->moving && site && site->call; site = site->parent)
-        if (LOAD(site->role) == ROLE_OPEN)
-            trial_note_move(site->call, request->moving->start, object, request->size);
 }

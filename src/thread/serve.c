@@ -137,6 +137,16 @@ static bool request_grows(const struct request *request)
     return request->moving && request->size > request->moving->size;
 }
 
+/* Whether the slow paths must see what becomes of the site's objects. The loader's frees tell that
+ * a module goes, and a trial needs to know where realloc moves an object. */
+static bool site_is_watched(const struct site *site, const struct request *request)
+{
+    for (const struct site *node = site; request->moving && node->call; node = node->parent)
+        if (LOAD(node->role) == ROLE_OPEN)
+            return true;
+    return site->in_loader;
+}
+
 static void *serve_small(struct heap *heap, const struct request *request)
 {
     struct site *site = request->site;
@@ -148,9 +158,8 @@ static void *serve_small(struct heap *heap, const struct request *request)
     struct bin *bin = NULL;
     struct pool *pool = site_is_complete(site) ? pool_for(heap, site, shape, &bin) : NULL;
 
-    /* The loader's frees must take the slow path, which notices when a module goes. */
     void *object = NULL;
-    if (pool && bin && !site->in_loader && bin_note_demand(bin))
+    if (pool && bin && !site_is_watched(site, request) && bin_note_demand(bin))
         object = bin_serve(heap, bin, request->one_time);
     if (object)
         return object;

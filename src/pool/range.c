@@ -51,7 +51,9 @@ static bool range_open(struct descriptor *range, size_t size, size_t alignment)
 {
     range->start += alignment <= CACHE_LINE ? stagger_of(range) : 0;
     PUBLISH(range->kind, KIND_RANGE);
-    return size < HUGE_MIN || range_allow_huge_pages(range);
+    bool is_sparse =
+        range->pool && LOAD(range->pool->density_checks) && !LOAD(range->pool->is_dense);
+    return size < HUGE_MIN || is_sparse || range_allow_huge_pages(range);
 }
 
 static void *issue(struct descriptor *range, size_t size)

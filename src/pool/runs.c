@@ -1,5 +1,6 @@
 #include "pool/runs.h"
 
+#include "pool/bucket.h"
 #include "pool/hot_queue.h"
 #include "pool/range_pages.h"
 #include "space/meta.h"
@@ -32,10 +33,10 @@ static struct descriptor *carve(struct pool *pool, size_t size)
     return run;
 }
 
-static struct descriptor *take_small_block(struct pool *pool)
+static struct descriptor *carve_small(struct pool *pool)
 {
-    struct descriptor *run = descriptor_pop(&pool->small);
-    if (!run && (run = space_carve_small())) {
+    struct descriptor *run = pool->slot_size <= SMALL_BLOCK_SLOT_MAX ? space_carve_small() : NULL;
+    if (run) {
         run->pool = pool;
         STORE(run->site, pool->site);
         pool->runs++;
@@ -52,14 +53,15 @@ static size_t expected_bytes(const struct descriptor *run, size_t size)
     return run->pool->runs > run->pool->small_blocks + 1 ? descriptor_size(run) : size;
 }
 
-struct descriptor *pool_take_run(struct pool *pool, size_t size, bool may_be_small,
+struct descriptor *pool_take_run(struct pool *pool, size_t size, enum small_blocks small,
                                  bool *was_purged)
 {
     struct descriptor *run = descriptor_first(&pool->hot);
-    struct descriptor *small = NULL;
     *was_purged = false;
-    if (may_be_small && (pool->small.first || !run) && (small = take_small_block(pool)))
-        return small;
+    if (small != SMALL_BLOCKS_NONE && pool->small.first)
+        return descriptor_pop(&pool->small);
+    if (small == SMALL_BLOCKS_ANY && !run && (run = carve_small(pool)))
+        return run;
 
     if (!run) {
         run = space_take_cold(&pool->cold, pool->run_blocks);

@@ -4,10 +4,13 @@
 
 #include "pool/pool.h"
 
+/* The small blocks that will do for a run. */
+enum small_blocks { SMALL_BLOCKS_NONE, SMALL_BLOCKS_USED, SMALL_BLOCKS_ANY };
+
 /* Returns an empty run for an object of `size`: hot, or else cold or fresh, with KIND_NONE. NULL if
- * there is no memory. It is a small block only if `may_be_small`. `was_purged` tells whether it
+ * there is no memory. `was_purged` tells whether it
  * had pages before and lost them. The pool is locked. */
-struct descriptor *pool_take_run(struct pool *pool, size_t size, bool may_be_small,
+struct descriptor *pool_take_run(struct pool *pool, size_t size, enum small_blocks small,
                                  bool *was_purged);
 
 /* Takes back a run that is empty, with `dirty` up to date. The pool is locked, and this unlocks it:

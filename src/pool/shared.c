@@ -2,7 +2,6 @@
 
 #include "pool/bucket.h"
 #include "pool/hot_queue.h"
-#include "pool/runs.h"
 
 /* Files a bucket that the pool has claimed and that is on no list, and unlocks the pool. */
 static void file_and_unlock(struct pool *pool, struct descriptor *bucket)
@@ -29,7 +28,7 @@ static void file_and_unlock(struct pool *pool, struct descriptor *bucket)
 
 /* Claims a bucket with room. A listed one has some, since frees only add to that. The pool is
  * locked. */
-static struct descriptor *claim(struct pool *pool, uint32_t owner, bool may_be_small)
+static struct descriptor *claim(struct pool *pool, uint32_t owner, enum small_blocks small)
 {
     struct descriptor *bucket = descriptor_pop(&pool->non_full);
     if (bucket) {
@@ -39,8 +38,7 @@ static struct descriptor *claim(struct pool *pool, uint32_t owner, bool may_be_s
         return bucket;
     }
     bool was_purged;
-    bucket = pool_take_run(pool, pool->slot_size,
-                           may_be_small && pool->slot_size <= SMALL_BLOCK_SLOT_MAX, &was_purged);
+    bucket = pool_take_run(pool, pool->slot_size, small, &was_purged);
     if (!bucket)
         return NULL;
     if (was_purged)
@@ -58,7 +56,8 @@ void *pool_allocate(struct pool *pool, bool *is_fresh)
 {
     lock_acquire(pool_lock(pool));
     struct descriptor *bucket =
-        claim(pool, OWNER_POOL, pool->small_blocks < SMALL_BLOCKS_FIRST || pool->small.first);
+        claim(pool, OWNER_POOL,
+              pool->small_blocks < SMALL_BLOCKS_FIRST ? SMALL_BLOCKS_ANY : SMALL_BLOCKS_USED);
     if (!bucket) {
         lock_release(pool_lock(pool));
         return NULL;
@@ -71,10 +70,10 @@ void *pool_allocate(struct pool *pool, bool *is_fresh)
     return object;
 }
 
-struct descriptor *pool_lend(struct pool *pool, uint32_t owner, bool may_be_small)
+struct descriptor *pool_lend(struct pool *pool, uint32_t owner, enum small_blocks small)
 {
     lock_acquire(pool_lock(pool));
-    struct descriptor *bucket = claim(pool, owner, may_be_small);
+    struct descriptor *bucket = claim(pool, owner, small);
     lock_release(pool_lock(pool));
     if (bucket && bucket_is_fresh(bucket))
         pools_make_way(0);

@@ -2,7 +2,7 @@
  * without a bucket of its own allocates. */
 #pragma once
 
-#include "pool/pool.h"
+#include "pool/runs.h"
 
 /* A pool, and each thread that is busy with it, fills this many small blocks before it needs a
  * page. */
@@ -13,7 +13,7 @@
 void *pool_allocate(struct pool *pool, bool *is_fresh);
 
 /* Gives `owner` a bucket with room; NULL if there is no memory. */
-struct descriptor *pool_lend(struct pool *pool, uint32_t owner, bool may_be_small);
+struct descriptor *pool_lend(struct pool *pool, uint32_t owner, enum small_blocks small);
 
 /* Takes a bucket from its holder, who has it on no list. */
 void pool_take_back(struct descriptor *bucket);

@@ -93,13 +93,17 @@ static bool may_rewrite(const uintptr_t *slot)
     return caller && call_frame_rule(caller, &rule) && rule.kind != FRAME_NONE && !rule.is_pinned;
 }
 
+static bool call_is_warm_after(struct call *call, size_t size)
+{
+    uint32_t bytes = (uint32_t)min_size(max_size(size, MIN_ALIGNMENT), WARM_BYTES);
+    return LOAD(call->open_bytes) >= WARM_BYTES ||
+           TALLY(call->open_bytes, bytes) + bytes >= WARM_BYTES;
+}
+
 void trial_observe(struct call *call, const struct cursor *cursor, const void *object, size_t size)
 {
-    if (LOAD(call->open_bytes) < WARM_BYTES) {
-        uint32_t bytes = (uint32_t)min_size(max_size(size, MIN_ALIGNMENT), WARM_BYTES);
-        if (TALLY(call->open_bytes, bytes) + bytes < WARM_BYTES)
-            return;
-    }
+    if (!call_is_warm_after(call, size))
+        return;
     struct frame_rule rule;
     if (!call_frame_rule(call, &rule))
         return;
@@ -124,7 +128,7 @@ void trial_observe(struct call *call, const struct cursor *cursor, const void *o
 
 void trial_note_move(struct call *call, const void *from, const void *to, size_t size)
 {
-    if (ACQUIRE(call->verdict) != VERDICT_OPEN || LOAD(call->open_bytes) < WARM_BYTES)
+    if (ACQUIRE(call->verdict) != VERDICT_OPEN || !call_is_warm_after(call, size))
         return;
     lock_acquire(&sites_lock);
     take_result(call); /* a function that has returned did so with the old address */

@@ -11,8 +11,8 @@
 
 #define FIRST_BINS 16
 
-/* A thread that has needed this many more buckets of a pool will fill its next one too. */
-#define FILLS_TO_POPULATE (SMALL_BLOCKS_FIRST + 3)
+/* A thread that has needed this many fresh buckets of a pool will fill its next one too. */
+#define FILLS_TO_POPULATE (SMALL_BLOCKS_FIRST + 4)
 
 /* Small blocks are changed often. A bin that changes this many within a period deserves a page. */
 #define CHANGES_MAX 64
@@ -74,15 +74,24 @@ static void bin_hold(struct heap *heap, struct bin *bin, struct descriptor *buck
         return;
 
     size_t bytes = bucket_bytes_below(bucket, bucket->slots);
-    heap->fresh_bytes += bin->fills > SMALL_BLOCKS_FIRST
-                             ? bytes
-                             : min_size(bytes, max_size(bucket->slot_size, SMALL_PAGE));
+    heap->last_growth = bin->fills > SMALL_BLOCKS_FIRST
+                            ? bytes
+                            : min_size(bytes, max_size(bucket->slot_size, SMALL_PAGE));
+    bin->fills += bin->fills < FILLS_TO_POPULATE;
     /* Objects larger than a page may stay partly untouched. */
     if (bin->fills == FILLS_TO_POPULATE && bucket->slot_size <= SMALL_PAGE &&
         !descriptor_is_small(bucket)) {
         vm_populate(bucket->start, bytes);
         STORE(bucket->dirty, is_reusable ? bytes : 0);
     }
+}
+
+/* Tidying gives empty buckets back, so it must not come between a new bucket and its first object.
+ */
+static void heap_note_last_growth(struct heap *heap)
+{
+    heap_note_growth(heap, heap->last_growth);
+    heap->last_growth = 0;
 }
 
 static void bin_let_go(struct bin *bin, struct descriptor *bucket)
@@ -269,10 +278,11 @@ static NOINLINE struct descriptor *bin_change(struct heap *heap, struct bin *bin
     if (stays)
         return old;
     if (!bucket) {
-        heap_note_growth(heap, 0);
-        bin->fills += old && bin->fills < FILLS_TO_POPULATE;
-        bool may_be_small = !wants_page && bin->fills < SMALL_BLOCKS_FIRST;
-        bucket = pool_lend(bin->pool, heap->owner, may_be_small);
+        heap_note_last_growth(heap);
+        enum small_blocks small = wants_page                        ? SMALL_BLOCKS_NONE
+                                  : bin->fills < SMALL_BLOCKS_FIRST ? SMALL_BLOCKS_ANY
+                                                                    : SMALL_BLOCKS_USED;
+        bucket = pool_lend(bin->pool, heap->owner, small);
     }
     if (bucket)
         bin_hold(heap, bin, bucket);
@@ -288,7 +298,6 @@ struct descriptor *bin_refill(struct heap *heap, struct bin *bin)
         lock_acquire(&heap->lock);
         bin_release_current(bin);
         lock_release(&heap->lock);
-        bin->fills += bin->fills < FILLS_TO_POPULATE;
         return NULL;
     }
     if (bucket && bucket_find_room(bucket, LOAD(bucket->bump) / CROWDED_SHARE + 1))
@@ -300,7 +309,7 @@ struct descriptor *bin_refill(struct heap *heap, struct bin *bin)
 
 struct descriptor *bin_refill_once(struct heap *heap, struct bin *bin)
 {
-    heap_note_growth(heap, 0);
+    heap_note_last_growth(heap);
     struct descriptor *bucket = once_open(bin->pool->site, bin->pool->slot_size);
     if (bucket)
         bin_hold(heap, bin, bucket);

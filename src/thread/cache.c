@@ -8,7 +8,8 @@
 /* A cache grows once this many entries have been pushed out for each that it has. */
 #define MISSES_TO_GROW 1
 
-_Static_assert(SMALL_CLASSES <= 1U << TAG_CLASS_BITS, "a small class fits a tag");
+_Static_assert(SMALL_CLASSES <= 1U << (TAG_CLASS_BITS - 1),
+               "a small class fits below the stack pointer");
 
 /* It is current for no heap. */
 static struct descriptor no_bucket;
@@ -39,7 +40,7 @@ bool cache_create(struct heap *heap)
     return heap->cache || cache_resize(heap, FIRST_ENTRIES);
 }
 
-struct cache_entry *cache_add(struct heap *heap, uint32_t root, size_t size_class,
+struct cache_entry *cache_add(struct heap *heap, uint64_t tag, uint32_t root,
                               const struct path_word *path, const struct frame *frame)
 {
     size_t capacity = cache_capacity(heap);
@@ -47,7 +48,6 @@ struct cache_entry *cache_add(struct heap *heap, uint32_t root, size_t size_clas
         heap->cache_misses = 0;
         cache_resize(heap, capacity * 2);
     }
-    uint64_t tag = cache_tag(root, size_class, frame);
     struct cache_entry *entry = cache_entry_for(heap, tag);
     for (uintptr_t found;
          cache_entry_has(entry, tag, root) && LOAD(entry->path->expected) != PATH_REVOKED &&

@@ -24,7 +24,7 @@
 #define PARKED 1U
 
 /* A thread looks at the clock after this many requests. */
-#define REQUESTS_PER_LOOK 256
+#define REQUESTS_PER_LOOK 251 /* a prime, so as not to keep step with a loop */
 
 #define KEPT_BUCKETS 8
 
@@ -35,7 +35,7 @@ struct bin {
     /* The thread's own. Changing `key`, `pool` or `non_full` also takes the heap's lock. */
     uint32_t key;        /* a site and a size class; zero if unused */
     uint8_t demand;      /* that the thread has made of the pool, until it is busy */
-    uint8_t fills : 7;   /* times that all its buckets were full, as far as that matters */
+    uint8_t fills : 7;   /* fresh buckets that it has had, as far as that matters */
     bool may_refill : 1; /* without asking the policies */
     uint8_t changes;     /* of a small block for another bucket, in... */
     uint8_t period;      /* ...this stretch of the thread's requests */
@@ -65,6 +65,7 @@ struct heap {
     uint32_t bin_capacity, bin_count;
     uint64_t stop_at;   /* the count of requests at which the policies must see the next */
     size_t fresh_bytes; /* taken since it last looked for empty buckets */
+    size_t last_growth; /* not counted in that yet */
     uint32_t tidied_at; /* by the clock */
     uint32_t tidyings;
     uint32_t keepings;

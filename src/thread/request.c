@@ -3,7 +3,8 @@
 #include "site/trial.h"
 
 static NOINLINE struct cache_entry *walk_to_site(struct heap *heap, struct request *request,
-                                                 struct site *root, struct cursor *cursor)
+                                                 struct site *root, uint64_t tag,
+                                                 struct cursor *cursor)
 {
     struct site *site;
     do {
@@ -17,8 +18,10 @@ static NOINLINE struct cache_entry *walk_to_site(struct heap *heap, struct reque
         cursor->has_skipped)
         return NULL;
     const struct path_word *path = site_path(site, request->frame);
-    unsigned index = size_class(request_shape(request).size);
-    return path ? cache_add(heap, root->number, index, path, request->frame) : NULL;
+    if (!path)
+        return NULL;
+    tag = cache_tag_for_any_depth(tag, root->number, request->frame);
+    return cache_add(heap, tag, root->number, path, request->frame);
 }
 
 struct cache_entry *request_find_site(struct heap *heap, struct request *request,
@@ -28,10 +31,15 @@ struct cache_entry *request_find_site(struct heap *heap, struct request *request
         return NULL;
     uint32_t root = request->root ? request->root->number : SITE_STACK;
     unsigned index = size_class(request_shape(request).size);
+    uint64_t tag = cache_tag(root, index, request->frame);
     struct cache_entry *entry = heap ? cache_find(heap, root, index, request->frame) : NULL;
     if (!entry)
-        return walk_to_site(heap, request, site_numbered(root), cursor);
+        return walk_to_site(heap, request, site_numbered(root), tag, cursor);
     request->site = site_numbered(entry->path->site);
+
+    /* The end of the countdown picks a request at random, and so most likely a frequent one. */
+    if ((entry->tag & TAG_ANY_DEPTH) && LOAD(heap->countdown) <= 0)
+        entry = cache_add(heap, tag, root, entry->path, request->frame);
     return entry;
 }
 

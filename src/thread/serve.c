@@ -10,7 +10,8 @@
 
 #include <string.h>
 
-/* A pool's first objects share one-time buckets. Most pools never get further, and need no run. */
+/* A pool's first objects share one-time buckets. Most pools never get further, and need no run.
+ * An object of a page or more would share nothing. */
 #define ONE_TIME_DEMAND 8
 
 /* At a site with many sizes, only pools for more than this start with slots that fit exactly. */
@@ -87,9 +88,8 @@ static struct pool *pool_for(struct heap *heap, struct site *site, struct shape 
                              struct bin **bin)
 {
     bool is_private = policy_has_private_pools(site->policy);
-    bool is_small = shape.size <= SMALL_MAX;
     *bin = NULL;
-    if (!is_private && is_small && shared_pool_is_new(site, shape.size))
+    if (!is_private && shape.size < SMALL_PAGE && shared_pool_is_new(site, shape.size))
         return NULL;
     if (heap)
         *bin = bin_for_key(heap, bin_key(site->number, size_class(shape.size)));

@@ -12,7 +12,8 @@
 /* What is left of a one-time bucket that is given back is lost, so that happens less often. */
 #define ONE_TIME_INTERVAL 8
 
-/* The other heaps that one tidying looks at. */
+/* Other heaps are looked at after this much growth, and this many at a time. */
+#define GROWTH_PER_LOOK (32 * KIB)
 #define HEAPS_SEEN 64
 
 static bool bucket_is_empty(struct descriptor *bucket, bool with_one_time)
@@ -26,8 +27,9 @@ static bool bucket_is_empty(struct descriptor *bucket, bool with_one_time)
            bitmap_count(bucket->free_slots, LOAD(bucket->bump)) == LOAD(bucket->bump);
 }
 
-static void heap_release_empty(struct heap *heap)
+static NOINLINE void heap_release_empty(struct heap *heap)
 {
+    heap->fresh_bytes = 0;
     bool with_one_time = ++heap->tidyings % ONE_TIME_INTERVAL == 0;
     lock_acquire(&heap->lock);
     for (uint32_t i = 0; i < heap->bin_capacity; i++) {
@@ -66,19 +68,14 @@ static void heaps_reclaim_idle(const struct heap *own)
     }
 }
 
-static NOINLINE void heap_tidy(struct heap *heap)
-{
-    heap->fresh_bytes = 0;
-    heap_release_empty(heap);
-    if (process_is_threaded())
-        heaps_reclaim_idle(heap);
-}
-
 void heap_note_growth(struct heap *heap, size_t bytes)
 {
+    size_t before = heap->fresh_bytes;
     heap->fresh_bytes += bytes;
+    if (process_is_threaded() && before / GROWTH_PER_LOOK != heap->fresh_bytes / GROWTH_PER_LOOK)
+        heaps_reclaim_idle(heap);
     if (heap->fresh_bytes >= max_size(GROWTH_MIN, heap->bin_count * GROWTH_PER_BIN))
-        heap_tidy(heap);
+        heap_release_empty(heap);
 }
 
 void heap_note_time(struct heap *heap)
@@ -87,7 +84,8 @@ void heap_note_time(struct heap *heap)
     if (LIKELY(now - heap->tidied_at < HOT_MILLISECONDS / 4))
         return;
     if (heap->tidied_at)
-        heap_tidy(heap);
+        heap_release_empty(heap);
+    heaps_reclaim_idle(heap);
     heap->tidied_at = now;
     pools_expire();
 }

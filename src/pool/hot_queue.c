@@ -4,13 +4,13 @@
 
 #define MARGIN_MIN MIB
 
-/* A program that falls further than this below its peak, without credit, has shrunk for good. */
+/* A program that falls further below its peak than this, plus what it has come back for, has
+ * shrunk for good. It is also the most that haste adds to the margin. */
 #define FALL_MAX (32 * MIB)
 
-/* A byte of credit is earned by this many that had to be faulted in again, and lets the program
- * fall that many further. */
-#define CREDIT_PRICE 16
-#define CREDIT_MAX (32 * MIB)
+/* A run that is wanted again this soon was purged in haste. */
+#define HASTE_MILLISECONDS 20
+#define HASTE_SHARE 4
 
 #define PAGES_MAX ((1U << 28) - 1)
 
@@ -23,7 +23,7 @@ static struct {
     _Atomic size_t used, uncertain;
 
     /* Estimates, of which a race may lose an update. */
-    _Atomic size_t peak, credit;
+    _Atomic size_t peak, highest, refaulted, hasty;
     _Atomic uint32_t oldest_at;
 } total;
 
@@ -45,9 +45,9 @@ size_t hot_queue_limit(size_t coming)
     if (!options.hot_percent)
         return 0;
     size_t used = LOAD(total.used);
-    size_t certain = used - min_size(used, LOAD(total.uncertain));
     size_t room = LOAD(total.peak) - min_size(LOAD(total.peak), used + coming);
-    return room + MARGIN_MIN + certain / 100 * options.hot_percent + LOAD(total.credit);
+    return room + MARGIN_MIN + hot_queue_used_bytes() / 100 * options.hot_percent +
+           LOAD(total.hasty);
 }
 
 static void hot_list_remove(struct descriptor *run)
@@ -69,13 +69,16 @@ void hot_queue_use(struct descriptor *run, size_t bytes)
 
     bytes = run->hot.pages * SMALL_PAGE;
     STORE(total.peak, max_size(LOAD(total.peak), count(&total.used, bytes)));
+    STORE(total.highest, max_size(LOAD(total.highest), LOAD(total.peak)));
     if (!run->hot.is_certain)
         count(&total.uncertain, bytes);
 }
 
-void hot_queue_note_refault(size_t bytes)
+void hot_queue_note_refault(const struct pool *pool, size_t bytes)
 {
-    STORE(total.credit, min_size(LOAD(total.credit) + bytes / CREDIT_PRICE, CREDIT_MAX));
+    STORE(total.refaulted, min_size(LOAD(total.refaulted) + bytes, LOAD(total.highest)));
+    if (clock_milliseconds() - LOAD(pool->purged_at) <= HASTE_MILLISECONDS)
+        STORE(total.hasty, min_size(LOAD(total.hasty) + bytes / HASTE_SHARE, FALL_MAX));
 }
 
 void hot_queue_end_use(struct descriptor *run)
@@ -84,7 +87,7 @@ void hot_queue_end_use(struct descriptor *run)
     if (!run->hot.is_certain)
         count(&total.uncertain, -bytes);
     size_t used = count(&total.used, -bytes);
-    size_t fall_max = FALL_MAX + LOAD(total.credit) * CREDIT_PRICE;
+    size_t fall_max = FALL_MAX + LOAD(total.refaulted);
     size_t peak = max_size(LOAD(total.peak), used + LOAD(run->dirty));
     if (!run->hot.is_certain && LOAD(run->dirty) > fall_max) /* it may have made no peak */
         peak -= LOAD(run->dirty);
@@ -177,9 +180,11 @@ static enum fate judge(struct descriptor *run, size_t keep)
     if (!run->hot.is_empty)
         return FATE_PASS;
     hot_list_remove(run);
+    STORE(run->pool->purged_at, clock_milliseconds());
     if (expired) {
         reduce(&total.peak, LOAD(run->dirty));
-        reduce(&total.credit, LOAD(run->dirty));
+        reduce(&total.refaulted, LOAD(run->dirty));
+        reduce(&total.hasty, LOAD(run->dirty));
     }
     return FATE_PURGE;
 }
@@ -195,6 +200,11 @@ struct descriptor *hot_queue_next(size_t keep)
             return fate == FATE_PURGE ? run : NULL;
     }
     return NULL;
+}
+
+size_t hot_queue_used_bytes(void)
+{
+    return LOAD(total.used) - min_size(LOAD(total.used), LOAD(total.uncertain));
 }
 
 size_t hot_queue_bytes(void)

@@ -17,7 +17,7 @@
 
 #include "pool/pool.h"
 
-#define HOT_MILLISECONDS 1000
+#define HOT_MILLISECONDS 2000
 
 /* These need the run's pool locked. */
 
@@ -47,7 +47,10 @@ bool hot_queue_may_have_expired(void);
 struct descriptor *hot_queue_next(size_t keep);
 
 /* Says that this many bytes, which were purged, are about to be faulted in again. */
-void hot_queue_note_refault(size_t bytes);
+void hot_queue_note_refault(const struct pool *pool, size_t bytes);
+
+/* The bytes in runs that hold objects, as far as they are known to be touched. */
+size_t hot_queue_used_bytes(void);
 
 size_t hot_queue_bytes(void);
 

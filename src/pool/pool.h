@@ -26,6 +26,8 @@ struct pool {
     _Atomic bool is_dense;
     _Atomic uint8_t density_checks;
 
+    _Atomic uint32_t purged_at; /* when it last lost a run, by the clock */
+
     /* Under pool_lock. */
     bool retired;
     struct list non_full;   /* buckets that no thread owns */

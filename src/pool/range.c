@@ -90,7 +90,7 @@ static bool range_make_way(struct descriptor *range, size_t size, bool was_purge
     else if (!pools_make_way_for(range, end))
         return false;
     if (was_purged && is_dense)
-        hot_queue_note_refault(end - LOAD(range->dirty));
+        hot_queue_note_refault(range->pool, end - LOAD(range->dirty));
     return true;
 }
 

@@ -42,7 +42,7 @@ static struct descriptor *claim(struct pool *pool, uint32_t owner, enum small_bl
     if (!bucket)
         return NULL;
     if (was_purged)
-        hot_queue_note_refault(bucket->hot.pages * SMALL_PAGE);
+        hot_queue_note_refault(pool, bucket->hot.pages * SMALL_PAGE);
     if (descriptor_kind(bucket) == KIND_NONE) {
         bucket_format(bucket, pool->slot_size);
         PUBLISH(bucket->kind, KIND_BUCKET);

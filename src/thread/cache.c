@@ -1,18 +1,23 @@
 #include "thread/cache.h"
 
+#include "pool/hot_queue.h"
 #include "space/meta.h"
 
 #define FIRST_ENTRIES 32
 #define ENTRIES_MAX 16384
 
-/* A cache grows once this many entries have been pushed out for each that it has. */
-#define MISSES_TO_GROW 1
+/* Caches grow beyond this only within a budget for all threads: a base, and a share of the heap. */
+#define ENTRIES_ASSURED 1024
+#define BUDGET_BASE (256 * KIB)
+#define BUDGET_SHARE 64
 
 _Static_assert(SMALL_CLASSES <= 1U << (TAG_CLASS_BITS - 1),
                "a small class fits below the stack pointer");
 
 /* It is current for no heap. */
 static struct descriptor no_bucket;
+
+static _Atomic size_t budgeted_bytes;
 
 static size_t cache_capacity(const struct heap *heap)
 {
@@ -40,14 +45,23 @@ bool cache_create(struct heap *heap)
     return heap->cache || cache_resize(heap, FIRST_ENTRIES);
 }
 
+/* A cache doubles once as many entries have been pushed out as it holds. */
+static void cache_grow_if_due(struct heap *heap)
+{
+    size_t capacity = cache_capacity(heap);
+    if (heap->cache_misses < capacity || capacity == ENTRIES_MAX)
+        return;
+    heap->cache_misses = 0;
+    size_t cost = capacity < ENTRIES_ASSURED ? 0 : capacity * sizeof(struct cache_entry);
+    size_t budget = BUDGET_BASE + hot_queue_used_bytes() / BUDGET_SHARE;
+    if ((!cost || LOAD(budgeted_bytes) + cost <= budget) && cache_resize(heap, capacity * 2))
+        TALLY(budgeted_bytes, cost);
+}
+
 struct cache_entry *cache_add(struct heap *heap, uint64_t tag, uint32_t root,
                               const struct path_word *path, const struct frame *frame)
 {
-    size_t capacity = cache_capacity(heap);
-    if (heap->cache_misses >= capacity * MISSES_TO_GROW && capacity < ENTRIES_MAX) {
-        heap->cache_misses = 0;
-        cache_resize(heap, capacity * 2);
-    }
+    cache_grow_if_due(heap);
     struct cache_entry *entry = cache_entry_for(heap, tag);
     for (uintptr_t found;
          cache_entry_has(entry, tag, root) && LOAD(entry->path->expected) != PATH_REVOKED &&

@@ -81,7 +81,7 @@ void heap_note_growth(struct heap *heap, size_t bytes)
 void heap_note_time(struct heap *heap)
 {
     uint32_t now = clock_milliseconds();
-    if (LIKELY(now - heap->tidied_at < HOT_MILLISECONDS / 4))
+    if (LIKELY(now - heap->tidied_at < HOT_MILLISECONDS / 8))
         return;
     if (heap->tidied_at)
         heap_release_empty(heap);

@@ -28,6 +28,7 @@ core_args = [
   '-fcf-protection=return',
   '-fno-strict-aliasing',
   '-fno-plt',
+  '-fdata-sections',
   '-Wshadow',
   '-Wmissing-prototypes',
   '-Wvla',
@@ -55,6 +56,7 @@ libcling = shared_library(
   link_args: unwind_link_args + [
     '-Wl,--version-script=' + meson.current_source_dir() / 'src/api/exports.map',
     '-Wl,-z,now,-z,relro,-z,nodelete,-z,initfirst',
+    '-Wl,--sort-section=alignment',
   ],
   link_depends: [exports] + unwind_link_depends,
   version: meson.project_version(),

@@ -102,6 +102,7 @@ api_sources = files(
   'api/explicit.c',
   'api/fork.c',
   'api/libc_version.c',
+  'api/limits.c',
   'api/mallinfo.c',
   'api/malloc.c',
   'api/mapping.c',

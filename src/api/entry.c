@@ -1,5 +1,6 @@
 #include "api/entry.h"
 
+#include "api/rebind.h"
 #include "api/start.h"
 #include "core/allocate.h"
 #include "core/free.h"
@@ -9,7 +10,11 @@
 
 void *entry_serve(struct request *request)
 {
-    void *object = library_ensure_started() ? core_allocate(request) : NULL;
+    void *object = NULL;
+    if (library_ensure_started()) {
+        rebind_before_request(request->frame);
+        object = core_allocate(request);
+    }
     if (UNLIKELY(!object))
         errno = ENOMEM;
     return object;

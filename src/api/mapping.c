@@ -1,5 +1,5 @@
-/* The program's ways to lock or protect memory. glibc unmaps a large object when it is freed, which
- * ends either. We keep its addresses, so we have to know. */
+/* The program's ways to lock, protect or mark memory. glibc unmaps a large object when it is freed,
+ * which ends all that. We keep its addresses, so we have to know. */
 #include "api/next.h"
 #include "pool/range_pages.h"
 
@@ -29,6 +29,16 @@ EXPORT int pkey_mprotect(void *start, size_t size, int protection, int key)
 {
     ranges_note_alteration(start);
     return NEXT(pkey_mprotect)(start, size, protection, key);
+}
+
+/* The advice that stays with a mapping and changes what its memory does. */
+EXPORT int madvise(void *start, size_t size, int advice)
+{
+    enum { GUARD_INSTALL = 102 };
+    if (advice == MADV_DONTFORK || advice == MADV_WIPEONFORK || advice == MADV_DONTDUMP ||
+        advice == MADV_MERGEABLE || advice == GUARD_INSTALL)
+        ranges_note_alteration(start);
+    return NEXT(madvise)(start, size, advice);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -22,7 +22,9 @@ static const char *const names[] = {
     "__libc_mallopt",
 };
 
-void rebind_start(void)
+_Atomic bool rebind_is_done;
+
+static void rebind(void)
 {
     struct module libc;
     struct module ours;
@@ -30,4 +32,18 @@ void rebind_start(void)
     if (options.rebind && !malloc_is_replaced() && module_find_libc(&libc) &&
         module_find((uintptr_t)rebind_start, &ours))
         relink_exports(&libc, &ours, names, COUNT_OF(names));
+}
+
+/* Making a thread has the loader allocate too, so this is done before there is a second. */
+void rebind_now(void)
+{
+    if (!atomic_exchange(&rebind_is_done, true))
+        rebind();
+}
+
+/* Another library with a malloc can reach libc's through RTLD_NEXT, with no dlopen. */
+void rebind_start(void)
+{
+    if (symbol_count_definitions("malloc") > 2 || symbol_count_definitions("free") > 2)
+        rebind_now();
 }

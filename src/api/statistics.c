@@ -77,7 +77,7 @@ struct cling_stats statistics_take(void)
     stats.live_bytes = census.small_bytes + census.large_bytes;
     stats.resident_bytes = census.resident_bytes;
     stats.hot_bytes = hot_queue_bytes();
-    stats.address_space_bytes = budget_used();
+    stats.address_space_bytes = addresses_used();
     stats.metadata_bytes = census.descriptor_bytes + meta_bytes();
     return stats;
 }

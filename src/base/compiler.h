@@ -23,6 +23,10 @@
 /* On a declaration, this spares the fast paths a load from the global offset table. */
 #define HIDDEN __attribute__((visibility("hidden")))
 
+/* For a large variable that is seldom touched. The linker sorts by alignment, so the others then
+ * share a page or two. */
+#define SPARSE _Alignas(4096)
+
 #define CACHE_LINE 64
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 

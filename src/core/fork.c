@@ -21,12 +21,19 @@ static void all_locks(lock_action *action)
     meta_locks(action);
 }
 
+/* Without other threads no lock is held, and taking them would only make both processes copy their
+ * pages. */
+static bool holds_locks;
+
 void core_before_fork(void)
 {
     /* Another handler may allocate, and a heap made then would not be locked. */
     heap_of_this_thread();
     POLICIES_CALL(before_fork, );
-    all_locks(lock_take);
+    if (process_is_threaded()) {
+        all_locks(lock_take);
+        holds_locks = true;
+    }
     lock_begin_fork();
 }
 
@@ -35,7 +42,10 @@ void core_before_fork(void)
 void core_after_fork(bool in_child)
 {
     lock_end_fork();
-    all_locks(lock_give);
+    if (holds_locks) {
+        holds_locks = false;
+        all_locks(lock_give);
+    }
     if (in_child) {
         signals_forked();
         report_forked();

@@ -8,7 +8,6 @@
 #include "policy/once/once.h"
 #include "policy/trap/trap.h"
 #include "policy/zero/zero.h"
-#include "pool/budget.h"
 
 bool core_start(struct rebuilt rebuilt)
 {
@@ -19,7 +18,6 @@ bool core_start(struct rebuilt rebuilt)
     if (!sites_start())
         return false;
     space_start();
-    budget_start();
     heaps_start();
 
     enum policy policy = (enum policy)options.policy;

@@ -53,14 +53,9 @@ static struct rlimit limit_of(int resource)
     return limit;
 }
 
-size_t process_address_limit(void)
+size_t process_limit(int resource)
 {
-    return min_size(limit_of(RLIMIT_AS).rlim_cur, limit_of(RLIMIT_DATA).rlim_cur);
-}
-
-size_t process_file_limit(void)
-{
-    return limit_of(RLIMIT_FSIZE).rlim_cur;
+    return limit_of(resource).rlim_cur;
 }
 
 void process_run_without_files(void (*action)(void))

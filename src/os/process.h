@@ -13,11 +13,8 @@ uint64_t process_random(void);
 /* The end of the addresses that the kernel hands out: a power of two. */
 uintptr_t process_address_end(void);
 
-/* The smaller of `ulimit -v` and `ulimit -d`, in bytes. */
-size_t process_address_limit(void);
-
-/* `ulimit -f`, in bytes. */
-size_t process_file_limit(void);
+/* The soft limit on a resource, such as RLIMIT_AS. */
+size_t process_limit(int resource);
 
 /* Runs `action` while no file can be opened. That would make other threads fail too, so a process
  * that has any just runs it. */

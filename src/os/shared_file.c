@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 static long map_new(long descriptor, size_t size)
 {
@@ -24,7 +25,7 @@ static long map_new(long descriptor, size_t size)
 struct shared_file shared_file_create(const char *path, size_t capacity)
 {
     /* Passing the limit would raise SIGXFSZ. */
-    capacity = min_size(capacity, process_file_limit());
+    capacity = min_size(capacity, process_limit(RLIMIT_FSIZE));
     long descriptor = log_create(path);
     if (descriptor < 0)
         return (struct shared_file){0};

@@ -41,6 +41,14 @@ uintptr_t symbol_find_next(const char *name)
     return symbol_find(&libc, name);
 }
 
+size_t symbol_count_definitions(const char *name)
+{
+    size_t count = 0;
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        count += symbol_find(&(struct module){.map = map}, name) != 0;
+    return count;
+}
+
 uintptr_t symbol_find_beside(const char *name, const char *companion)
 {
     uintptr_t address = 0;

@@ -15,6 +15,9 @@ uintptr_t symbol_find_beside(const char *name, const char *companion);
  * in a signal handler: the search ends at libc, before any module that could be unloaded. */
 uintptr_t symbol_find_next(const char *name);
 
+/* How many modules export `name`. It walks the loader's list too. */
+size_t symbol_count_definitions(const char *name);
+
 /* Whether no module that was loaded before this library defines `name`. */
 bool symbol_is_ours_first(const char *name);
 

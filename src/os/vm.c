@@ -154,6 +154,11 @@ void vm_populate(char *start, size_t size)
         STORE(unsupported, true);
 }
 
+bool vm_populate_checked(char *start, size_t size)
+{
+    return advise(start, size, MADV_POPULATE_WRITE) == 0;
+}
+
 void vm_renew(char *start, size_t size)
 {
     if (!LOAD(all_is_locked))

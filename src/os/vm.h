@@ -40,6 +40,9 @@ void vm_zero(char *start, size_t size);
 /* Faults in pages that are about to be written, which is cheaper in one call. */
 void vm_populate(char *start, size_t size);
 
+/* Faults in whole pages too, and returns whether all of them are sure to be writable. */
+bool vm_populate_checked(char *start, size_t size);
+
 /* Maps fresh memory over whole pages. Unlike a purge this frees page tables, and rejoins a mapping
  * that was split, by vm_move or by the program. */
 void vm_renew(char *start, size_t size);

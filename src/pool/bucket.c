@@ -39,14 +39,15 @@ void bucket_merge(struct descriptor *bucket)
     int32_t pending = state_pending(atomic_fetch_and(&bucket->state, ~(uint64_t)PENDING_MASK));
     _Atomic uint64_t *remote = descriptor_remote_slots(bucket);
     for (size_t word = 0; word < bitmap_words(bucket->slots); word++) {
-        if (!LOAD(remote[word]))
+        uint64_t freed = atomic_load(&remote[word]);
+        if (!freed)
             continue;
-        uint64_t freed = atomic_exchange(&remote[word], 0);
         uint64_t twice = freed & LOAD(bucket->free_slots[word]);
         if (twice)
             STORE(bucket_raced_free,
                   slot_address(bucket, word * WORD_BITS + (size_t)__builtin_ctzl(twice)));
         STORE(bucket->free_slots[word], LOAD(bucket->free_slots[word]) | freed);
+        atomic_fetch_and(&remote[word], ~freed); /* so a second free finds one bit or the other */
     }
     /* Whoever reads the new `used` must also see that `pending` was taken. */
     PUBLISH(bucket->used, LOAD(bucket->used) - pending);

@@ -5,64 +5,85 @@
 #include "os/process.h"
 #include "space/space.h"
 
-/* The least growth between two looks at the process's limits. */
-#define REVIEW_STEP (2 * MIB)
+#include <sys/resource.h>
 
-static _Atomic size_t budget;
-static _Atomic size_t review_at;
-static _Atomic size_t charged;
-static _Atomic bool spent;
+/* A request for more than this share of a budget does not count as having spent it. */
+#define SPENT_SHARE 4
+
+static struct {
+    _Atomic size_t used;
+    _Atomic bool is_spent;
+} budgets[2]; /* small, large */
+
+static _Atomic size_t used_outside;
+static _Atomic size_t address_limit, data_limit;
 
 void budget_start(void)
 {
+    STORE(address_limit, process_limit(RLIMIT_AS));
+    STORE(data_limit, process_limit(RLIMIT_DATA));
+}
+
+void budget_note_limit(int resource, size_t bytes)
+{
+    if (resource == RLIMIT_AS || resource == RLIMIT_DATA)
+        STORE(*(resource == RLIMIT_AS ? &address_limit : &data_limit), bytes);
+}
+
+/* Under a limit the two budgets together are half of it, of which either may take most. */
+static size_t budget_size(bool is_large)
+{
+    size_t most = space.capacity / (is_large ? 4 : 2);
     if (options.address_budget)
-        STORE(budget, min_size(options.address_budget, space.capacity / 8 * 7));
-    else
-        STORE(budget, min_size(space.capacity, process_address_limit()) / 2);
+        return min_size(options.address_budget, most + most / 4);
+    size_t half = min_size(LOAD(address_limit), LOAD(data_limit)) / 2;
+    return min_size(most,
+                    half - min_size(max_size(LOAD(budgets[!is_large].used), half / 4), half / 2));
 }
 
-static bool fits(size_t size)
+static size_t budget_left(bool is_large)
 {
-    size_t limit = LOAD(budget);
-    return size <= limit - min_size(limit, budget_used());
+    size_t size = budget_size(is_large);
+    return size - min_size(size, LOAD(budgets[is_large].used));
 }
 
-/* A program may lower its limits as it runs, and must still have addresses left to go on in. */
-static void budget_review(size_t size)
+void budget_charge(bool is_large, size_t size)
 {
-    size_t used = budget_used();
-    if (options.address_budget || (used + size < LOAD(review_at) && fits(size)))
-        return;
-    STORE(review_at, used + max_size(used / 8, REVIEW_STEP));
-    budget_start();
+    TALLY(budgets[is_large].used, size);
 }
 
-void budget_charge(size_t size)
+void budget_charge_outside(bool is_large, size_t size)
 {
-    TALLY(charged, size);
+    budget_charge(is_large, size);
+    TALLY(used_outside, size);
 }
 
-size_t budget_used(void)
+size_t addresses_used(void)
 {
-    return LOAD(space.carved) + space_small_bytes() + LOAD(charged);
+    return LOAD(space.carved) + space_small_bytes() + LOAD(used_outside);
 }
 
-bool budget_has_room(size_t size)
+bool budget_has_room(bool is_large, size_t size)
 {
-    budget_review(size);
-    return fits(size);
+    return size <= budget_left(is_large);
 }
 
-enum budget_verdict budget_check(size_t size)
+enum budget_verdict budget_check(bool is_large, size_t size)
 {
-    if (LOAD(spent))
+    static _Atomic bool told_of_size;
+    if (LOAD(budgets[is_large].is_spent))
         return BUDGET_SPENT;
-    if (budget_has_room(size))
+    if (budget_has_room(is_large, size))
         return BUDGET_OPEN;
-    /* A request that fails anyway must not end the policy. */
+    /* A request that fails anyway needs no message. */
     if (options.on_exhaustion == EXHAUSTION_FAIL || !vm_would_grant(size))
         return BUDGET_REFUSED;
-    if (!atomic_exchange(&spent, true))
+    if (is_large && size > budget_size(true) / SPENT_SHARE) {
+        if (!atomic_exchange(&told_of_size, true))
+            log_message(
+                "a request is too large for the address budget; such objects get policy=site");
+    } else if (!atomic_exchange(&budgets[is_large].is_spent, true)) {
         log_message("the address budget is used up; continuing under policy=site");
+    }
     return BUDGET_SPENT;
 }

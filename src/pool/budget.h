@@ -1,5 +1,8 @@
-/* The address budget of the policies that never reuse an address. What lies beyond it is kept for
- * the program to go on in, under policy=site. */
+/* The address budgets of the policies that never reuse an address. What lies beyond them is kept
+ * for the program to go on in, under policy=site.
+ *
+ * Small and large objects each have their own. Whoever chooses a program's sizes can use up
+ * addresses quickly with large ones, and must not end the protection of the small ones that way. */
 #pragma once
 
 #include "base/compiler.h"
@@ -10,14 +13,23 @@ enum budget_verdict {
     BUDGET_REFUSED, /* fail the request */
 };
 
+/* Reads the process's limits. That is never done again, since a sandbox may forbid it. */
 void budget_start(void);
 
-/* Counts addresses that were used up outside the blocks. */
-void budget_charge(size_t size);
+/* The program has set a limit of its own. Async-signal-safe. */
+void budget_note_limit(int resource, size_t bytes);
 
-size_t budget_used(void);
-bool budget_has_room(size_t size);
+/* Counts addresses that were used up for one-time objects. */
+void budget_charge(bool is_large, size_t size);
 
-/* What to do with a request that would use up `size` more bytes. The first BUDGET_SPENT is
- * announced, and from then on there is no other answer. Call with no lock held. */
-enum budget_verdict budget_check(size_t size);
+/* The same, where they lie outside the blocks. */
+void budget_charge_outside(bool is_large, size_t size);
+
+/* All addresses that have been used, for whatever purpose. */
+size_t addresses_used(void);
+
+bool budget_has_room(bool is_large, size_t size);
+
+/* What to do with a request that would use up `size` more bytes. That a budget is spent is
+ * announced, and so is a request that is too large for one. Call with no lock held. */
+enum budget_verdict budget_check(bool is_large, size_t size);

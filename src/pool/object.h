@@ -47,8 +47,10 @@ enum object_state object_find_custom(const void *address, struct object *object)
 ALWAYS_INLINE enum object_state object_find_slot(const char *address, struct object *object)
 {
     const struct descriptor *bucket = object->head;
-    object->slot = (uint32_t)(address - object->start) / bucket->slot_size;
-    object->size = bucket->slot_size;
+    object->size = *(const volatile uint16_t *)&bucket->slot_size;
+    if (UNLIKELY(object->size == 0)) /* a stale pointer's bucket is losing its descriptor */
+        return OBJECT_UNKNOWN;
+    object->slot = (uint32_t)(address - object->start) / (uint32_t)object->size;
     object->start += object->slot * object->size;
 
     bool reusable = LOAD(bucket->kind) == KIND_BUCKET;

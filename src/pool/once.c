@@ -1,8 +1,11 @@
 #include "pool/once.h"
 
 #include "pool/bucket.h"
+#include "pool/budget.h"
 #include "space/meta.h"
 #include "space/purge_queue.h"
+
+#define SMALL_BUCKETS_FIRST 2
 
 static struct lock lock;
 static struct descriptor *shared_buckets[SMALL_CLASSES];
@@ -41,7 +44,8 @@ static void bucket_drop(struct descriptor *bucket)
 
 static NOINLINE void page_discard(struct descriptor *bucket, size_t page)
 {
-    purge_queue_add_pages(descriptor_start(bucket) + page * SMALL_PAGE, SMALL_PAGE);
+    if (!descriptor_is_small(bucket))
+        purge_queue_add_pages(descriptor_start(bucket) + page * SMALL_PAGE, SMALL_PAGE);
     bucket_drop(bucket);
 }
 
@@ -51,14 +55,15 @@ ALWAYS_INLINE void page_drop(struct descriptor *bucket, size_t page, size_t slot
         page_discard(bucket, page);
 }
 
-static struct descriptor *bucket_open(uint32_t site, size_t slot_size, uint32_t *slot_sites)
+static struct descriptor *bucket_open(struct descriptor *bucket, uint32_t site, size_t slot_size,
+                                      uint32_t *slot_sites)
 {
-    struct descriptor *bucket = space_carve(bucket_blocks_for(slot_size), BLOCK_SIZE);
     if (!bucket)
         return NULL;
+    budget_charge(false, descriptor_size(bucket));
     bucket_format(bucket, slot_size);
     bucket->reciprocal = 0; /* the fast free accepts no offset */
-    size_t pages = bucket_bytes_below(bucket, bucket->slots) / SMALL_PAGE;
+    size_t pages = once_pages(bucket);
     for (size_t page = 0; page < pages; page++)
         STORE(*slots_on_page(bucket, page),
               (uint16_t)slots_touching(bucket, page, 0, bucket->slots));
@@ -72,13 +77,14 @@ static struct descriptor *bucket_open(uint32_t site, size_t slot_size, uint32_t 
 
 struct descriptor *once_open(uint32_t site, size_t slot_size)
 {
-    return bucket_open(site, slot_size, NULL);
+    return bucket_open(space_carve(bucket_blocks_for(slot_size), BLOCK_SIZE), site, slot_size,
+                       NULL);
 }
 
 void once_close(struct descriptor *bucket)
 {
     size_t bump = LOAD(bucket->bump);
-    size_t pages = bucket_bytes_below(bucket, bucket->slots) / SMALL_PAGE;
+    size_t pages = once_pages(bucket);
     for (size_t page = bump * bucket->slot_size / SMALL_PAGE; page < pages; page++) {
         size_t unused = slots_touching(bucket, page, bump, bucket->slots);
         if (unused)
@@ -87,14 +93,21 @@ void once_close(struct descriptor *bucket)
     bucket_drop(bucket);
 }
 
-static struct descriptor *open_shared(size_t slot_size)
+/* A small process has few objects of each size, and should not need a page for them. */
+static struct descriptor *open_shared(unsigned index)
 {
-    size_t slots = bucket_blocks_for(slot_size) * BLOCK_SIZE / slot_size;
-    uint32_t *slot_sites = meta_allocate(slots * sizeof *slot_sites);
-    struct descriptor *bucket = slot_sites ? bucket_open(0, slot_size, slot_sites) : NULL;
-    if (!bucket)
-        meta_free(slot_sites);
-    return bucket;
+    static uint8_t opened[SMALL_CLASSES];
+    size_t slot_size = size_class_limit(index);
+    bool is_small = opened[index] < SMALL_BUCKETS_FIRST && slot_size <= SMALL_BLOCK_SLOT_MAX;
+    opened[index] += is_small;
+    struct descriptor *bucket = is_small ? space_carve_small() : NULL;
+    if (!bucket && !(bucket = space_carve(bucket_blocks_for(slot_size), BLOCK_SIZE)))
+        return NULL;
+    uint32_t *slot_sites = meta_allocate(descriptor_size(bucket) / slot_size * sizeof *slot_sites);
+    if (slot_sites)
+        return bucket_open(bucket, 0, slot_size, slot_sites);
+    purge_queue_add_run(bucket);
+    return NULL;
 }
 
 void *once_allocate(uint32_t site, size_t size)
@@ -103,7 +116,7 @@ void *once_allocate(uint32_t site, size_t size)
     char *object = NULL;
     lock_acquire(&lock);
     if (!shared_buckets[index])
-        shared_buckets[index] = open_shared(size_class_limit(index));
+        shared_buckets[index] = open_shared(index);
     struct descriptor *bucket = shared_buckets[index];
     if (bucket) {
         uint32_t slot = LOAD(bucket->bump);
@@ -138,6 +151,8 @@ uint32_t once_site_of(const struct descriptor *bucket, size_t slot)
 
 size_t once_resident_bytes(const struct descriptor *bucket)
 {
+    if (descriptor_is_small(bucket))
+        return SMALL_BLOCK_SIZE;
     size_t bytes = 0;
     for (size_t page = 0; page < bucket_bytes_below(bucket, LOAD(bucket->bump)) / SMALL_PAGE;
          page++)

@@ -17,6 +17,12 @@ void once_close(struct descriptor *bucket);
 /* Returns false, having done nothing, if the slot is dead already. */
 bool once_free(struct descriptor *bucket, size_t slot);
 
+/* The pages that its slots reach into. A small block counts as one. */
+static inline size_t once_pages(const struct descriptor *bucket)
+{
+    return align_up((size_t)bucket->slots * bucket->slot_size, SMALL_PAGE) / SMALL_PAGE;
+}
+
 uint32_t once_site_of(const struct descriptor *bucket, size_t slot);
 
 /* The bytes of pages that have been reached and are not dead. */

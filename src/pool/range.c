@@ -1,5 +1,6 @@
 #include "pool/range.h"
 
+#include "pool/budget.h"
 #include "pool/hot_queue.h"
 #include "pool/range_pages.h"
 #include "pool/runs.h"
@@ -122,11 +123,14 @@ void *range_allocate(struct pool *pool, size_t size, enum range_use use)
 
 void *range_allocate_once(uint32_t site, struct shape capacity, size_t size)
 {
+    size_t before = LOAD(space.carved);
     struct descriptor *range = vm_would_grant(size + capacity.alignment)
                                    ? space_carve(range_blocks_for(capacity), capacity.alignment)
                                    : NULL;
     if (!range)
         return NULL;
+    size_t padding = (size_t)(descriptor_start(range) - space.base) - before;
+    budget_charge(true, descriptor_size(range) + min_size(padding, capacity.alignment));
     pools_make_way(size);
     STORE(range->site, site);
     return range_open(range, size, capacity.alignment) ? issue(range, size) : NULL;

@@ -167,6 +167,8 @@ enum vm_move_result range_give_pages(struct descriptor *source, struct descripto
             if (!vm_purge(pages, size))
                 break;
         } else {
+            if (!vm_populate_checked(pages, size))
+                break;
             /* Not for a moment may a stale pointer into the target see another site's bytes. */
             memset(pages, 0, size);
             result = move_piece(target, LOAD(target->dirty), source, have - size, size);

@@ -2,6 +2,7 @@
 
 #include "pool/bucket.h"
 #include "pool/hot_queue.h"
+#include "pool/once.h"
 #include "space/purge_queue.h"
 
 struct walk {
@@ -118,7 +119,7 @@ static const char *verify_once_bucket(const struct descriptor *bucket)
     const char *invariant = verify_slots(bucket);
     if (invariant)
         return invariant;
-    size_t pages = bucket_bytes_below(bucket, bucket->slots) / SMALL_PAGE;
+    size_t pages = once_pages(bucket);
     size_t holds = LOAD(bucket->once.pages);
     VERIFY(holds > 0, "a dead one-time bucket is marked dead");
     for (size_t page = 0; page < pages; page++)

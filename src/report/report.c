@@ -11,7 +11,7 @@
 
 /* The lock covers all of these. */
 static struct lock lock;
-static char stack[STACK_SIZE];
+SPARSE static char stack[STACK_SIZE];
 static ucontext_t outside, inside;
 static void (*job)(void *argument);
 static void *job_argument;

@@ -40,7 +40,7 @@ extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_
 static struct lock lock;
 static _Atomic uintptr_t lock_holder;
 static enum { UNWINDER_UNTRIED, UNWINDER_WORKS, UNWINDER_BROKEN } health;
-static struct { /* together, so that a step touches few pages */
+SPARSE static struct { /* together, so that a step touches few pages */
     unw_cursor_t cursor;
     /* unw_create_addr_space would call malloc, which may be the program's own and not ready. It
      * only puts the accessors into zeroed memory, of which a space without a cache uses the start.

@@ -15,7 +15,7 @@ struct free_object {
 };
 
 /* Under the unwinder's lock. No object outlives its step. */
-static _Alignas(max_align_t) char memory[OBJECT_MEMORY];
+SPARSE static char memory[OBJECT_MEMORY];
 static size_t object_size, used;
 static struct free_object *free_objects;
 

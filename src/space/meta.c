@@ -5,17 +5,21 @@
 
 #include <string.h>
 
-/* Pieces are cut from slabs, one size to a slab. A slab starts with its header, at an aligned
- * address, so a piece needs none of its own. A piece too large to share gets a mapping, which
- * starts the same way. */
+/* Pieces are cut from slabs, in strips of one size. A slab starts with its header, at an aligned
+ * address, which has the size for each unit of a strip, so a piece needs no header of its own. A
+ * piece too large to share gets a mapping, which starts the same way. */
 #define SLAB_SIZE (64 * KIB)
 #define PIECE_MAX (16 * KIB)
 #define ARENA_SIZE MIB
 
+/* A size's first strip is short, so that a small process touches few pages. */
+#define STRIP_UNIT ((size_t)256)
+#define STRIP_MAX (4 * KIB)
+
 struct slab {
-    _Alignas(CACHE_LINE) size_t piece_size;
     char *mapping; /* of a large piece */
-    size_t mapping_size;
+    size_t mapping_size, piece_size;
+    _Alignas(CACHE_LINE) uint8_t classes[SLAB_SIZE / STRIP_UNIT];
 };
 
 struct piece {
@@ -24,42 +28,69 @@ struct piece {
 
 struct shelf {
     struct piece *freed;
-    char *next, *end;
+    char *next;
+    uint16_t left, strip_size;
 };
 
 static struct lock lock;
 static struct shelf shelves[SMALL_CLASSES];
-static char *arena_next, *arena_end;
 static _Atomic size_t bytes_in_use;
 
-static struct slab *slab_create(void)
+/* The first arena costs no system call and no page table. */
+SPARSE static char first_arena[3 * SLAB_SIZE];
+static char *arena_next = first_arena, *arena_end = first_arena + sizeof first_arena;
+static struct slab *open_slab;
+
+static struct slab *slab_of(const void *address)
 {
-    if (!arena_next || arena_next + SLAB_SIZE > arena_end) {
-        char *arena = vm_map(ARENA_SIZE);
-        if (!arena)
-            return NULL;
-        arena_next = (char *)align_up((uintptr_t)arena, SLAB_SIZE);
-        arena_end = arena + ARENA_SIZE;
-    }
-    arena_next += SLAB_SIZE;
-    return (struct slab *)(arena_next - SLAB_SIZE);
+    return (struct slab *)align_down((uintptr_t)address, SLAB_SIZE);
 }
 
-static void *shelf_take(struct shelf *shelf, size_t size)
+/* Makes sure that `size` bytes follow `arena_next` in the open slab. */
+static bool make_room(size_t size)
 {
+    if (open_slab && arena_next + size <= (char *)open_slab + SLAB_SIZE)
+        return true;
+    char *start = (char *)align_up((uintptr_t)arena_next, SLAB_SIZE);
+    if (start + SLAB_SIZE > arena_end) {
+        char *arena = vm_map(ARENA_SIZE);
+        if (!arena)
+            return false;
+        start = (char *)align_up((uintptr_t)arena, SLAB_SIZE);
+        arena_end = arena + ARENA_SIZE;
+    }
+    open_slab = (struct slab *)start;
+    arena_next = start + align_up(sizeof *open_slab, STRIP_UNIT);
+    return true;
+}
+
+static bool shelf_add_strip(struct shelf *shelf, unsigned index)
+{
+    size_t size = size_class_limit(index);
+    size_t pieces = max_size(min_size((size_t)2 * shelf->strip_size, STRIP_MAX) / size, 1);
+    size_t strip_size = align_up(pieces * size, STRIP_UNIT);
+    if (!make_room(strip_size))
+        return false;
+    memset(&open_slab->classes[(size_t)(arena_next - (char *)open_slab) / STRIP_UNIT], (int)index,
+           strip_size / STRIP_UNIT);
+    shelf->next = arena_next;
+    shelf->left = shelf->strip_size = (uint16_t)strip_size;
+    arena_next += strip_size;
+    return true;
+}
+
+static void *shelf_take(unsigned index)
+{
+    struct shelf *shelf = &shelves[index];
+    size_t size = size_class_limit(index);
     struct piece *piece = shelf->freed;
     if (piece) {
         shelf->freed = piece->next;
         return memset(piece, 0, size);
     }
-    if ((size_t)(shelf->end - shelf->next) < size) {
-        struct slab *slab = slab_create();
-        if (!slab)
-            return NULL;
-        slab->piece_size = size;
-        shelf->next = (char *)(slab + 1);
-        shelf->end = (char *)slab + SLAB_SIZE;
-    }
+    if (shelf->left < size && !shelf_add_strip(shelf, index))
+        return NULL;
+    shelf->left -= (uint16_t)size;
     shelf->next += size;
     return shelf->next - size;
 }
@@ -70,8 +101,8 @@ static void *map_piece(size_t size)
     char *mapping = vm_map(mapping_size);
     if (!mapping)
         return NULL;
-    struct slab *slab = (struct slab *)align_up((uintptr_t)mapping, SLAB_SIZE);
-    *slab = (struct slab){.piece_size = size, .mapping = mapping, .mapping_size = mapping_size};
+    struct slab *slab = slab_of(mapping + SLAB_SIZE - 1);
+    *slab = (struct slab){.mapping = mapping, .mapping_size = mapping_size, .piece_size = size};
     return slab + 1;
 }
 
@@ -84,7 +115,7 @@ void *meta_allocate(size_t size)
         unsigned index = size_class(size);
         size = size_class_limit(index);
         lock_acquire(&lock);
-        piece = shelf_take(&shelves[index], size);
+        piece = shelf_take(index);
         lock_release(&lock);
     }
     if (piece)
@@ -96,13 +127,15 @@ void meta_free(void *pointer)
 {
     if (!pointer)
         return;
-    const struct slab *slab = (struct slab *)align_down((uintptr_t)pointer, SLAB_SIZE);
-    TALLY(bytes_in_use, -slab->piece_size);
+    const struct slab *slab = slab_of(pointer);
     if (slab->mapping) {
+        TALLY(bytes_in_use, -slab->piece_size);
         vm_unmap(slab->mapping, slab->mapping_size);
         return;
     }
-    struct shelf *shelf = &shelves[size_class(slab->piece_size)];
+    unsigned index = slab->classes[(uintptr_t)pointer % SLAB_SIZE / STRIP_UNIT];
+    TALLY(bytes_in_use, -size_class_limit(index));
+    struct shelf *shelf = &shelves[index];
     struct piece *piece = pointer;
     lock_acquire(&lock);
     piece->next = shelf->freed;

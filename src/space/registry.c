@@ -7,9 +7,10 @@ void *registry_add(struct registry *registry, size_t record_size)
     uint32_t number = LOAD(registry->count);
     if (number == REGISTRY_CAPACITY)
         return NULL;
-    char **chunk = &registry->chunks[number / REGISTRY_CHUNK];
+    unsigned bits = log2_floor(number + (1U << REGISTRY_FIRST_BITS));
+    char **chunk = &registry->chunks[bits];
     if (!*chunk)
-        *chunk = meta_allocate(REGISTRY_CHUNK * record_size);
+        *chunk = meta_allocate(record_size << bits);
     if (!*chunk)
         return NULL;
     PUBLISH(registry->count, number + 1);

@@ -130,8 +130,8 @@ bool bin_park_range(struct heap *heap, struct descriptor *range)
     struct bin *bin = bin_of_pool(heap, range->pool);
     if (!bin || LOAD(bin->bucket))
         return false;
+    STORE(bin->bucket, range); /* first, for whoever wins the range to find it there */
     PUBLISH(range->current_for, heap->owner + PARKED);
-    PUBLISH(bin->bucket, range);
     return true;
 }
 

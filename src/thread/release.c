@@ -88,7 +88,11 @@ static bool free_own(struct descriptor *bucket, size_t slot)
 static bool free_remote(struct descriptor *bucket, size_t slot)
 {
     struct pool *pool = bucket->pool;
-    if (bitmap_test_and_set(descriptor_remote_slots(bucket), slot, true))
+    _Atomic uint64_t *remote = descriptor_remote_slots(bucket);
+    /* A merge sets the holder's bit before it clears the remote one, so look in the other order. */
+    if ((ACQUIRE(remote[slot / WORD_BITS]) & bitmap_mask(slot)) ||
+        (ACQUIRE(bucket->free_slots[slot / WORD_BITS]) & bitmap_mask(slot)) ||
+        slot >= LOAD(bucket->bump) || bitmap_test_and_set(remote, slot, true))
         return false;
     uint64_t state = atomic_fetch_add(&bucket->state, 1) + 1;
 

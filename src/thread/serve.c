@@ -98,7 +98,7 @@ static struct pool *pool_for(struct heap *heap, struct site *site, struct shape 
                    ? private_pool(heap, *bin, site, shape)
                    : NULL;
 
-    if (*bin && (*bin)->pool && pool_fits((*bin)->pool, shape))
+    if (*bin && (*bin)->pool && pool_fits((*bin)->pool, shape) && !LOAD((*bin)->pool->successor))
         return (*bin)->pool;
     struct pool *pool = site_pool(site, shape);
     if (*bin && pool)

@@ -12,6 +12,9 @@
 /* What is left of a one-time bucket that is given back is lost, so that happens less often. */
 #define ONE_TIME_INTERVAL 8
 
+/* A heap of this size has nothing to give back that is worth the pages of the clock. */
+#define UNTIDY_MAX MIB
+
 /* Other heaps are looked at after this much growth, and this many at a time. */
 #define GROWTH_PER_LOOK (32 * KIB)
 #define HEAPS_SEEN 64
@@ -80,6 +83,8 @@ void heap_note_growth(struct heap *heap, size_t bytes)
 
 void heap_note_time(struct heap *heap)
 {
+    if (LOAD(space.carved) < UNTIDY_MAX)
+        return;
     uint32_t now = clock_milliseconds();
     if (LIKELY(now - heap->tidied_at < HOT_MILLISECONDS / 8))
         return;

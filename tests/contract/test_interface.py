@@ -33,6 +33,7 @@ OPERATORS = {
 # These keep the fault handler first in line, when there is one.
 SIGNAL_SETTERS = {"sigaction", "signal", "__sysv_signal"}
 PASSED_ON = SIGNAL_SETTERS | {"mlock", "mlock2", "mprotect", "pkey_mprotect", "popen"}
+PASSED_ON |= {"setrlimit", "setrlimit64", "prlimit", "prlimit64", "madvise"}
 ALLOCATORS = ["malloc", "calloc", "realloc", "reallocarray", "valloc", "pvalloc"]
 ALLOCATORS += ["posix_memalign", "aligned_alloc", "memalign"]
 WITH_TOKENS = {

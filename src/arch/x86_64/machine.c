@@ -1,6 +1,6 @@
 #include "arch/x86_64/machine.h"
 
-struct probe_record probe_records[PROBE_COUNT];
+SPARSE struct probe_record probe_records[PROBE_COUNT];
 
 bool machine_has_shadow_stack(void)
 {

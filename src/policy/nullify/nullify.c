@@ -10,7 +10,7 @@
 #include <pthread.h>
 
 static bool is_on;
-static struct recent recent;
+SPARSE static struct recent recent;
 static pthread_key_t ending_key;
 static bool has_key;
 static _Atomic uint64_t dropped;

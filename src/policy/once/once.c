@@ -11,7 +11,8 @@ static enum decision make_one_time(struct heap *heap, struct request *request, v
     (void)heap, (void)object;
     if (request->site->policy != POLICY_ONCE)
         return DECISION_PASS;
-    enum budget_verdict verdict = budget_check(request->size + request->alignment);
+    enum budget_verdict verdict =
+        budget_check(shape_is_large(request_shape(request)), request->size + request->alignment);
     request->one_time |= verdict == BUDGET_OPEN;
     return verdict == BUDGET_REFUSED ? DECISION_FAIL : DECISION_PASS;
 }
@@ -20,5 +21,8 @@ const struct policy_part *once_policy_start(enum policy policy)
 {
     static const struct policy_part part = {.hooks.allocate = make_one_time,
                                             .needs.purge_batch_bytes = PURGE_BATCH_BYTES};
-    return policy == POLICY_ONCE ? &part : NULL;
+    if (policy != POLICY_ONCE)
+        return NULL;
+    budget_start();
+    return &part;
 }

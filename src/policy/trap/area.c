@@ -22,7 +22,7 @@ static struct leaf *leaves;
 
 bool area_start(void)
 {
-    /* This is the largest address budget. A heap that grows as far as this steps over it. */
+    /* This holds the largest address budgets. A heap that grows as far as this steps over it. */
     base = (char *)align_up((uintptr_t)space.base + space.capacity / 8, DIRECTORY_SPAN);
     capacity = space.capacity / 8 * 7 - DIRECTORY_SPAN;
     leaves = vm_map(align_up(capacity / DIRECTORY_SPAN * sizeof *leaves + 1, vm_page_size));
@@ -52,7 +52,7 @@ static bool leaves_make(char *start, size_t size)
     return true;
 }
 
-char *area_take(size_t size, size_t alignment)
+char *area_take(size_t size, size_t alignment, bool is_large)
 {
     alignment = max_size(alignment, WINDOW_SIZE);
     for (size_t skip = 0;; skip = max_size(2 * skip, WINDOW_SIZE)) {
@@ -67,7 +67,7 @@ char *area_take(size_t size, size_t alignment)
             vm_unmap(start, size);
             return NULL;
         }
-        budget_charge(end - LOAD(taken));
+        budget_charge_outside(is_large, end - LOAD(taken));
         STORE(taken, end);
         return start;
     }

@@ -40,7 +40,7 @@ bool area_start(void);
 bool area_contains(const void *address);
 
 /* Maps whole windows of fresh, private memory; NULL if there is none. */
-char *area_take(size_t size, size_t alignment);
+char *area_take(size_t size, size_t alignment, bool is_large);
 
 /* ENTRY_NONE for any address outside. */
 struct entry area_entry(const char *address);

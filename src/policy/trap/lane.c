@@ -126,6 +126,12 @@ static void count_private(uint32_t site, size_t size, int change)
     private_small_objects += size < SHARED_LIMIT ? (size_t)change : 0;
 }
 
+bool order_is_solitary(const struct order *order)
+{
+    return order->size >= (order->grows ? SOLITARY_GROWING_SIZE : SOLITARY_SIZE) ||
+           order->alignment >= SOLITARY_SIZE;
+}
+
 char *lane_allocate(const struct order *order, bool *is_zero)
 {
     struct lanes *lanes = lanes_of(order->site);
@@ -137,10 +143,8 @@ char *lane_allocate(const struct order *order, bool *is_zero)
     *is_zero = !object;
     if (object)
         return object;
-    size_t solitary_size = order->grows ? SOLITARY_GROWING_SIZE : SOLITARY_SIZE;
-    object = order->size >= solitary_size || order->alignment >= SOLITARY_SIZE
-                 ? serve_solitary(order)
-                 : lane_serve(lanes, order, BAND_PRIVATE);
+    object =
+        order_is_solitary(order) ? serve_solitary(order) : lane_serve(lanes, order, BAND_PRIVATE);
     if (object)
         count_private(order->site, order->size, 1);
     return object;

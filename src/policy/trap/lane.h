@@ -18,6 +18,9 @@ struct order {
     bool grows;      /* realloc is making it larger */
 };
 
+/* Whether the object gets a window to itself, and counts as large for the address budget. */
+bool order_is_solitary(const struct order *order);
+
 /* Returns NULL if there is no memory. Only private pages are known to be zero. */
 char *lane_allocate(const struct order *order, bool *is_zero);
 

@@ -62,7 +62,7 @@ static bool sheet_map(struct sheet *sheet)
     if (!memory)
         return false;
     /* In the area, so that in a child that lacks the sheet nothing else comes to lie there. */
-    sheet->pages = area_take(WINDOW_SIZE, WINDOW_SIZE);
+    sheet->pages = area_take(WINDOW_SIZE, WINDOW_SIZE, false);
     if (sheet->pages && alias_settle(sheet->pages, memory, WINDOW_SIZE))
         return true;
     vm_unmap(memory, WINDOW_SIZE);

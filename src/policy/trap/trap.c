@@ -110,18 +110,23 @@ static bool can_trap(void)
     return trap.has_markers || trap_can_map(2);
 }
 
+static struct order order_for(const struct request *request)
+{
+    return (struct order){
+        .size = request->size,
+        .alignment = max_size(request->alignment, GRANULE),
+        .site = request->site->number,
+        .grows = request->moving && request->size > request->moving->size,
+    };
+}
+
 /* Passes if the object cannot trap. */
 static enum decision serve(const struct request *request, bool is_sample, void **object)
 {
     struct trace trace;
     trace_of_frame(&trace, request->frame);
-    struct order order = {
-        .size = request->size,
-        .alignment = max_size(request->alignment, GRANULE),
-        .site = request->site->number,
-        .is_private = is_sample || is_needed_by_fork(request),
-        .grows = request->moving && request->size > request->moving->size,
-    };
+    struct order order = order_for(request);
+    order.is_private = is_sample || is_needed_by_fork(request);
     bool is_zero = false;
     trap_lock();
     bool traps = can_trap() && (!is_sample || sample_has_room(request));
@@ -146,7 +151,8 @@ static enum decision serve(const struct request *request, bool is_sample, void *
 static enum decision allocate_trapping(struct request *request, void **object)
 {
     size_t span = request->size + request->alignment;
-    enum budget_verdict verdict = budget_check(span);
+    struct order order = order_for(request);
+    enum budget_verdict verdict = budget_check(order_is_solitary(&order), span);
     if (verdict == BUDGET_SPENT)
         return DECISION_PASS;
     if (verdict == BUDGET_REFUSED || !vm_would_grant(span))
@@ -159,7 +165,7 @@ static enum decision allocate(struct heap *heap, struct request *request, void *
 {
     if (request->site->policy == POLICY_TRAP)
         return allocate_trapping(request, object);
-    if (!options.sample || !sample_is_due(heap, request) || !budget_has_room(WINDOW_SIZE))
+    if (!options.sample || !sample_is_due(heap, request) || !budget_has_room(false, WINDOW_SIZE))
         return DECISION_PASS;
     return serve(request, true, object);
 }
@@ -202,6 +208,7 @@ const struct policy_part *trap_policy_start(enum policy policy)
     }
     trap.has_markers = options.guard_markers && guard_has_markers();
     module_find_libc(&libc);
+    budget_start();
     fork_start();
     sample_start();
     signals_watch(diagnose_fault);

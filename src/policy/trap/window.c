@@ -35,7 +35,7 @@ static struct window *window_create(uint32_t site, size_t records, size_t size, 
     window->records = meta_allocate(records * sizeof(struct record));
     window->sites = site ? NULL : meta_allocate(WINDOW_PAGES * sizeof(uint32_t));
     if (!window->records || !(site || window->sites) ||
-        !(window->start = area_take(size, alignment))) {
+        !(window->start = area_take(size, alignment, records == 1))) {
         meta_free(window->sites);
         meta_free(window->records);
         meta_free(window);

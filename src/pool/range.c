@@ -17,6 +17,9 @@
 #define CLEAR_ALWAYS_MAX (64 * KIB)
 #define CLEAR_MAX (32 * MIB)
 
+/* Faulting pages in with one call saves a third. Up to this size, a wrong guess costs little. */
+#define POPULATE_MAX MIB
+
 /* Shrinking keeps the pages that it leaves only if they are less than this share. */
 #define SPARE_SHARE 8
 
@@ -92,6 +95,9 @@ static bool range_make_way(struct descriptor *range, size_t size, bool was_purge
         return false;
     if (was_purged && is_dense)
         hot_queue_note_refault(range->pool, end - LOAD(range->dirty));
+    size_t missing = end - LOAD(range->dirty);
+    if (LOAD(range->pool->is_filled) && missing <= POPULATE_MAX)
+        vm_populate(descriptor_start(range) + end - missing, missing);
     return true;
 }
 

@@ -42,12 +42,13 @@ bool range_seems_dense(const struct descriptor *range)
         return false;
     size_t pages = LOAD(range->dirty) / SMALL_PAGE;
     unsigned written = 0;
-    for (size_t i = 0; i < SAMPLES && written < SAMPLES_FOR_DENSE; i++) {
-        size_t page = pages * (2 * i + 1) / SAMPLES / 2;
-        written += page > 0 && page_is_written(descriptor_start(range) + page * SMALL_PAGE);
+    for (size_t i = 0; i < SAMPLES; i++) {
+        size_t page = 1 + (pages - min_size(pages, 2)) * (2 * i + 1) / SAMPLES / 2;
+        written += page < pages && page_is_written(descriptor_start(range) + page * SMALL_PAGE);
     }
-    STORE(pool->is_dense, written == SAMPLES_FOR_DENSE);
-    return written == SAMPLES_FOR_DENSE;
+    STORE(pool->is_dense, written >= SAMPLES_FOR_DENSE);
+    STORE(pool->is_filled, written == SAMPLES);
+    return written >= SAMPLES_FOR_DENSE;
 }
 
 static bool may_split(const struct descriptor *range)

@@ -77,7 +77,7 @@ static struct heap *heap_take(void)
     if (heap)
         idle_heaps = heap->next_idle;
     else if (number < HEAPS_MAX && (heap = registry_add(&heaps, sizeof *heap)))
-        heap->owner = OWNER_HEAPS + number * OWNER_UNIT;
+        *heap = (struct heap){.owner = OWNER_HEAPS + number * OWNER_UNIT, .stop_at = UINT64_MAX};
     PUBLISH(heap_count, LOAD(heaps.count));
     lock_release(&lock);
     return heap;
@@ -93,7 +93,6 @@ struct heap *heap_create(void)
         heap_make_idle(heap);
         return NULL;
     }
-    heap->stop_at = UINT64_MAX;
     heap_restart_countdown(heap);
     this_thread.heap = heap;
     bool is_diverted = needs.every_allocation || needs.prepared_request || needs.spare_bytes;
@@ -129,7 +128,10 @@ void heap_count_request(struct heap *heap, bool is_large)
     }
     _Atomic uint64_t *count = is_large ? &heap->large_requests : &heap->small_requests;
     STORE(*count, LOAD(*count) + 1);
-    heap_set_countdown(heap, heap_countdown(heap) - (heap_countdown(heap) > 0));
+    if (LOAD(heap->countdown) > 0) {
+        STORE(heap->countdown, LOAD(heap->countdown) - 1);
+        STORE(heap->small_requests, LOAD(heap->small_requests) - 1);
+    }
 }
 
 bool heap_restart_countdown(struct heap *heap)

@@ -116,7 +116,8 @@ uint64_t heap_requests(const struct heap *heap);
  * `heap` may be NULL. */
 void heap_count_request(struct heap *heap, bool is_large);
 
-/* Sets the countdown anew. Returns false if it is zero, because `stop_at` has come. */
+/* Sets the countdown anew, as is needed after changing `stop_at`.
+ * Returns false if it is zero, because `stop_at` has come. */
 bool heap_restart_countdown(struct heap *heap);
 
 void heaps_count_requests(uint64_t *small, uint64_t *large);

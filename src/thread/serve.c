@@ -25,12 +25,54 @@
 #define GROWN_ALIGNED_MIN (256 * KIB)
 #define ALIGNED_MIN (32 * MIB)
 
+static bool request_grows(const struct request *request)
+{
+    return request->moving && request->size > request->moving->size;
+}
+
+static struct shape range_shape(const struct request *request, size_t size)
+{
+    bool will_move = size >= (request_grows(request) ? GROWN_ALIGNED_MIN : ALIGNED_MIN);
+    return (struct shape){size, max_size(request->alignment, will_move ? BLOCK_SIZE : 1)};
+}
+
+static struct shape tight_range_shape(const struct request *request)
+{
+    return range_shape(request, max_size(request->size, SMALL_MAX + 1));
+}
+
+/* Room to spare costs only addresses. It makes growing take linear time, and lets a site with many
+ * sizes find a hot range more often. An object that shrinks must not find a fuller one. */
+static struct shape best_range_shape(const struct request *request)
+{
+    struct shape tight = tight_range_shape(request);
+    bool varies = LOAD(request->site->has_many_sizes) && !request->one_time && !request->moving &&
+                  tight.size <= COARSE_MAX;
+    return request_grows(request) || varies ? range_shape(request, power_of_two_above(tight.size))
+                                            : tight;
+}
+
+static NOINLINE void *serve_parked_range(struct heap *heap, const struct request *request)
+{
+    struct shape shape = best_range_shape(request);
+    struct bin *bin = bin_place(heap, bin_key(request->site->number, size_class(shape.size)));
+    if (!heap_continue(heap) || !bin->pool || !pool_fits(bin->pool, shape))
+        return NULL;
+    struct descriptor *range = bin_take_range(heap, bin);
+    if (!range)
+        return NULL;
+    heap_count_request(heap, true);
+    return range_reuse(range, request->size, request->zero);
+}
+
 void *request_serve_from_bin(struct heap *heap, const struct request *request,
                              struct cache_entry *entry)
 {
     struct shape shape = request_shape(request);
-    if (shape_is_large(shape) || !site_is_complete(request->site))
+    if (!site_is_complete(request->site))
         return NULL;
+    if (shape_is_large(shape))
+        return serve_parked_range(heap, request);
     struct bin *bin = bin_place(heap, bin_key(request->site->number, size_class(shape.size)));
     if (!heap_continue(heap) || !bin->may_refill || !pool_fits(bin->pool, shape))
         return NULL;
@@ -132,11 +174,6 @@ static void *bin_serve(struct heap *heap, struct bin *bin, bool one_time)
     return NULL;
 }
 
-static bool request_grows(const struct request *request)
-{
-    return request->moving && request->size > request->moving->size;
-}
-
 /* Whether the slow paths must see what becomes of the site's objects. The loader's frees tell that
  * a module goes, and a trial needs to know where realloc moves an object. */
 static bool site_is_watched(const struct site *site, const struct request *request)
@@ -189,10 +226,8 @@ static struct pool *range_pool(struct heap *heap, const struct request *request,
     return site_is_complete(site) ? pool_for(heap, site, capacity, bin) : NULL;
 }
 
-static void *serve_range(struct heap *heap, const struct request *request, size_t size)
+static void *serve_range(struct heap *heap, const struct request *request, struct shape capacity)
 {
-    bool will_move = size >= (request_grows(request) ? GROWN_ALIGNED_MIN : ALIGNED_MIN);
-    struct shape capacity = {size, max_size(request->alignment, will_move ? BLOCK_SIZE : 1)};
     struct bin *bin = NULL;
     struct pool *pool = range_pool(heap, request, capacity, &bin);
     struct descriptor *parked = pool && bin ? bin_take_range(heap, bin) : NULL;
@@ -211,15 +246,10 @@ static void *serve_range(struct heap *heap, const struct request *request, size_
 
 static void *serve_large(struct heap *heap, const struct request *request)
 {
-    size_t size = max_size(request->size, SMALL_MAX + 1);
-    /* Room to spare costs only addresses. It makes growing take linear time, and lets a site with
-     * many sizes find a hot range more often. An object that shrinks must not find a fuller one. */
-    bool varies = LOAD(request->site->has_many_sizes) && !request->one_time && !request->moving &&
-                  size <= COARSE_MAX;
-    void *object = request_grows(request) || varies
-                       ? serve_range(heap, request, power_of_two_above(size))
-                       : NULL;
-    return object ? object : serve_range(heap, request, size);
+    struct shape best = best_range_shape(request);
+    struct shape tight = tight_range_shape(request);
+    void *object = serve_range(heap, request, best);
+    return object || best.size == tight.size ? object : serve_range(heap, request, tight);
 }
 
 void *request_serve(struct heap *heap, const struct request *request)

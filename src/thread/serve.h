@@ -3,7 +3,7 @@
 
 #include "thread/request.h"
 
-/* Serves a small request from the thread's own buckets, as the fast path would have with a full
+/* Serves a request from the thread's own runs, a small one as the fast path would have with a full
  * cursor and a right guess, and mends the guess in `entry`. This counts the request. Returns NULL
  * if the policies must be asked first. */
 void *request_serve_from_bin(struct heap *heap, const struct request *request,

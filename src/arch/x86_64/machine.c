@@ -1,5 +1,7 @@
 #include "arch/x86_64/machine.h"
 
+#include <string.h>
+
 SPARSE struct probe_record probe_records[PROBE_COUNT];
 
 bool machine_has_shadow_stack(void)
@@ -60,15 +62,35 @@ static enum stack_change stack_change_at(const unsigned char *code)
     }
 }
 
+enum { PREFIX_MASK = 0xf8, PREFIX_64_BITS = 0x48, LONGEST = 4, STRIDE = 16 };
+
+/* Whether any of the next STRIDE bytes may start an instruction that names the stack pointer. */
+static bool may_name_sp(uintptr_t address)
+{
+    typedef unsigned char bytes __attribute__((vector_size(STRIDE), aligned(1), may_alias));
+    bytes prefix = *(const bytes *)address;
+    bytes operation = *(const bytes *)(address + 1);
+    bytes operands = *(const bytes *)(address + 2);
+    bytes found =
+        (bytes)(((prefix & PREFIX_MASK) == PREFIX_64_BITS) &
+                (((operands & 0x38) == 0x20) | ((operands & 0xc7) == 0xc4) | (operation == 0x94)));
+    uint64_t halves[2];
+    memcpy(halves, &found, sizeof halves);
+    return halves[0] | halves[1];
+}
+
 enum stack_change machine_stack_change(uintptr_t start, uintptr_t end)
 {
-    enum { PREFIX_MASK = 0xf8, PREFIX_64_BITS = 0x48, LONGEST = 4 };
     enum stack_change worst = STACK_FIXED;
-    for (; start + LONGEST <= end && worst != STACK_LOADED; start++) {
-        const unsigned char *code = (const unsigned char *)start;
-        enum stack_change change =
-            (code[0] & PREFIX_MASK) == PREFIX_64_BITS ? stack_change_at(code) : STACK_FIXED;
-        worst = change > worst ? change : worst;
+    for (; start < end && worst != STACK_LOADED; start += STRIDE) {
+        if (start + STRIDE + LONGEST <= end && !may_name_sp(start))
+            continue;
+        for (uintptr_t at = start; at < start + STRIDE && at + LONGEST <= end; at++) {
+            const unsigned char *code = (const unsigned char *)at;
+            enum stack_change change =
+                (code[0] & PREFIX_MASK) == PREFIX_64_BITS ? stack_change_at(code) : STACK_FIXED;
+            worst = change > worst ? change : worst;
+        }
     }
     return worst;
 }

@@ -24,7 +24,8 @@
 #define THE_STUB OP_BREG + DWARF_RIP, 0, OP_CONST1S, 256 - PROBE_STUB_SIZE, OP_AND
 #define THE_LITERAL THE_STUB, OP_PLUS_UCONST, LITERAL - 4, OP_DEREF, OP_CONST1S, 32, OP_SHR
 
-    .text
+    /* Apart from the other code, so that a process which runs no stub maps fewer pages. */
+    .section .stubs, "ax", @progbits
     .balign PROBE_STUB_SIZE
     .globl probe_stubs
     .hidden probe_stubs

@@ -33,10 +33,11 @@ static bool turn_has_come(struct heap *heap)
     uint64_t requests = heap_requests(heap);
     if (heap->stop_at == UINT64_MAX) /* a new heap */
         heap->stop_at = requests + random_below(options.sample);
-    if (requests < heap->stop_at)
-        return false;
-    heap->stop_at = requests + 1 + random_below(2 * options.sample - 1);
-    return true;
+    bool is_due = requests >= heap->stop_at;
+    if (is_due)
+        heap->stop_at = requests + 1 + random_below(2 * options.sample - 1);
+    heap_restart_countdown(heap);
+    return is_due;
 }
 
 /* First objects often live for ever, so they may fill only half of the pages. */

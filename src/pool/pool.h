@@ -23,7 +23,7 @@ struct pool {
     uint8_t policy;         /* its site's */
 
     /* Whether the program writes much of its ranges, or all, as range_seems_dense last found. */
-    _Atomic bool is_dense, is_filled;
+    _Atomic bool is_sampled, is_dense, is_filled;
     _Atomic uint8_t density_checks;
 
     _Atomic uint32_t purged_at; /* when it last lost a run, by the clock */

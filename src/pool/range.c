@@ -55,14 +55,13 @@ static bool range_open(struct descriptor *range, size_t size, size_t alignment)
 {
     range->start += alignment <= CACHE_LINE ? stagger_of(range) : 0;
     PUBLISH(range->kind, KIND_RANGE);
-    bool is_sparse =
-        range->pool && LOAD(range->pool->density_checks) && !LOAD(range->pool->is_dense);
+    bool is_sparse = range->pool && LOAD(range->pool->is_sampled) && !LOAD(range->pool->is_dense);
     return size < HUGE_MIN || is_sparse || range_allow_huge_pages(range);
 }
 
-static void *issue(struct descriptor *range, size_t size)
+static void *issue(struct descriptor *range, size_t size, bool was_cold)
 {
-    range->range.was_cold = LOAD(range->dirty) == 0;
+    range->range.was_cold = was_cold;
     range_watch_alterations(range);
     set_extent(range, size);
     PUBLISH(range->used, 1);
@@ -85,30 +84,37 @@ static void clear(struct descriptor *range, size_t size)
 
 /* Gives a range what pages can be had for an object of `size`. Returns false if its addresses were
  * lost. */
-static bool range_make_way(struct descriptor *range, size_t size, bool was_purged)
+static bool range_make_way(struct descriptor *range, size_t size, bool takes_pages, bool was_purged)
 {
     size_t end = align_up(offset_of(range) + size, SMALL_PAGE);
-    bool is_dense = LOAD(range->pool->is_dense);
-    if (!is_dense || !range_wants_pages(range, end))
+    if (!takes_pages || !range_wants_pages(range, end))
         pools_make_way(0);
     else if (!pools_make_way_for(range, end))
         return false;
-    if (was_purged && is_dense)
+    if (was_purged && takes_pages)
         hot_queue_note_refault(range->pool, end - LOAD(range->dirty));
     size_t missing = end - LOAD(range->dirty);
-    if (LOAD(range->pool->is_filled) && missing <= POPULATE_MAX)
+    if (LOAD(range->pool->is_filled) && missing > 0 && missing <= POPULATE_MAX)
         vm_populate(descriptor_start(range) + end - missing, missing);
     return true;
+}
+
+/* What an object grows into is often left untouched, and so is a very large one. */
+static bool pool_will_use_pages(const struct pool *pool, size_t size, bool grows)
+{
+    if (!LOAD(pool->is_sampled))
+        return size <= CLEAR_MAX;
+    return grows ? LOAD(pool->is_filled) : LOAD(pool->is_dense);
 }
 
 void *range_reuse(struct descriptor *range, size_t size, bool zero)
 {
     if (zero)
         clear(range, size);
-    return issue(range, size);
+    return issue(range, size, false);
 }
 
-void *range_allocate(struct pool *pool, size_t size, enum range_use use)
+void *range_allocate(struct pool *pool, size_t size, bool zero, size_t brought)
 {
     bool was_purged;
     lock_acquire(pool_lock(pool));
@@ -118,13 +124,17 @@ void *range_allocate(struct pool *pool, size_t size, enum range_use use)
     if (!range ||
         (descriptor_kind(range) == KIND_NONE && !range_open(range, size, pool_alignment(pool))))
         return NULL;
-    if (use == RANGE_ZEROED && !is_fresh)
+    if (zero && !is_fresh)
         clear(range, size);
-    if (use == RANGE_FOR_MOVE)
-        pools_make_way(0);
-    else if (LOAD(range->dirty) < size && !range_make_way(range, size, was_purged))
-        return NULL;
-    return issue(range, size);
+    if (LOAD(range->dirty) >= size)
+        return issue(range, size, false);
+    bool awaits_move = brought && LOAD(range->dirty) == 0;
+    if (awaits_move)
+        STORE(range->dirty, align_up(offset_of(range) + brought, SMALL_PAGE));
+    bool was_cold = awaits_move || LOAD(range->dirty) == 0;
+    bool takes_pages = pool_will_use_pages(pool, size, brought);
+    return range_make_way(range, size, takes_pages, was_purged) ? issue(range, size, was_cold)
+                                                                : NULL;
 }
 
 void *range_allocate_once(uint32_t site, struct shape capacity, size_t size)
@@ -139,7 +149,7 @@ void *range_allocate_once(uint32_t site, struct shape capacity, size_t size)
     budget_charge(true, descriptor_size(range) + min_size(padding, capacity.alignment));
     pools_make_way(size);
     STORE(range->site, site);
-    return range_open(range, size, capacity.alignment) ? issue(range, size) : NULL;
+    return range_open(range, size, capacity.alignment) ? issue(range, size, true) : NULL;
 }
 
 bool range_end(struct descriptor *range)

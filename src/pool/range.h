@@ -5,14 +5,9 @@
 
 #include "pool/pool.h"
 
-enum range_use {
-    RANGE_PLAIN,
-    RANGE_ZEROED,
-    RANGE_FOR_MOVE, /* by realloc, which brings its own pages */
-};
-
-/* Each returns NULL if there is no memory. One-time memory is zero. */
-void *range_allocate(struct pool *pool, size_t size, enum range_use use);
+/* Each returns NULL if there is no memory. One-time memory is zero. `brought` is the size of an
+ * object that realloc is about to move in, pages and all; or zero. */
+void *range_allocate(struct pool *pool, size_t size, bool zero, size_t brought);
 void *range_allocate_once(uint32_t site, struct shape capacity, size_t size);
 
 /* Ends the life of the object. Returns false, having done nothing, if it had ended already. */

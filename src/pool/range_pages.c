@@ -46,6 +46,7 @@ bool range_seems_dense(const struct descriptor *range)
         size_t page = 1 + (pages - min_size(pages, 2)) * (2 * i + 1) / SAMPLES / 2;
         written += page < pages && page_is_written(descriptor_start(range) + page * SMALL_PAGE);
     }
+    STORE(pool->is_sampled, true);
     STORE(pool->is_dense, written >= SAMPLES_FOR_DENSE);
     STORE(pool->is_filled, written == SAMPLES);
     return written >= SAMPLES_FOR_DENSE;

@@ -234,10 +234,8 @@ static void *serve_range(struct heap *heap, const struct request *request, struc
     if (parked)
         return range_reuse(parked, request->size, request->zero);
 
-    enum range_use use = request->zero            ? RANGE_ZEROED
-                         : request_grows(request) ? RANGE_FOR_MOVE
-                                                  : RANGE_PLAIN;
-    void *object = pool ? range_allocate(pool, request->size, use)
+    size_t brought = request_grows(request) ? request->moving->size : 0;
+    void *object = pool ? range_allocate(pool, request->size, request->zero, brought)
                         : range_allocate_once(request->site->number, capacity, request->size);
     if (object && heap && descriptor_at(object)->range.was_cold)
         heap_note_growth(heap, request->size);

@@ -131,8 +131,8 @@ TEST(a_retired_pools_runs_die_as_they_empty)
 {
     start("");
     struct pool *pool = aligned_pool(64 * KIB);
-    struct descriptor *empty = descriptor_at(range_allocate(pool, 64 * KIB, RANGE_PLAIN));
-    struct descriptor *live = descriptor_at(range_allocate(pool, 64 * KIB, RANGE_PLAIN));
+    struct descriptor *empty = descriptor_at(range_allocate(pool, 64 * KIB, false, 0));
+    struct descriptor *live = descriptor_at(range_allocate(pool, 64 * KIB, false, 0));
     assert_true(range_free(empty));
     pool_retire(pool);
     purge_queue_flush();
@@ -149,8 +149,8 @@ TEST(a_retired_pool_mends_the_moves_into_its_ranges)
     start("");
     const size_t size = 256 * KIB;
     struct pool *pool = aligned_pool(size);
-    char *source = memset(range_allocate(pool, size, RANGE_PLAIN), 1, size);
-    struct descriptor *target = descriptor_at(range_allocate(pool, size, RANGE_PLAIN));
+    char *source = memset(range_allocate(pool, size, false, 0), 1, size);
+    struct descriptor *target = descriptor_at(range_allocate(pool, size, false, 0));
     assert_true(range_transfer(target, descriptor_at(source), size));
     range_free(descriptor_at(source));
     if (LOAD(kernel.moves) == 0)

@@ -34,6 +34,7 @@ struct cling_stats {
     uint64_t hot_bytes;           /* empty memory that waits in the hot queue */
     uint64_t address_space_bytes; /* heap addresses used so far; never falls */
     uint64_t metadata_bytes;      /* descriptors and tables */
+    uint64_t probes; /* stubs used, of 8,192; after the last, new callers count as wrappers */
 };
 
 /* Fills the first `size` bytes of `stats`; pass sizeof *stats. Fields that the loaded library

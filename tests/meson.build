@@ -29,6 +29,7 @@ rig = declare_dependency(
   compile_args: core_args,
   link_args: unwind_link_args + [
     '-Wl,--wrap=system_call,--wrap=getauxval,--wrap=machine_has_shadow_stack',
+    '-Wl,--wrap=clock_milliseconds',
   ],
   dependencies: [libunwind, dependency('threads')],
 )

@@ -1,9 +1,10 @@
 /*
  * usage: fast_paths ROUNDS
  *
- * For callgrind, which dumps its counts at each checkpoint. For 0 to 3 wrappers in turn it warms a
- * site up, and then makes three dumps a round: one to discard, one of a malloc and one of a free.
+ * For callgrind, which dumps its counts at each checkpoint. For each shape in turn it warms a site
+ * up, and then makes three dumps a round: one to discard, one of a malloc and one of a free.
  */
+#include <malloc.h>
 #include <stdlib.h>
 
 #define NOT_INLINED __attribute__((noinline))
@@ -26,6 +27,37 @@ static NOT_INLINED void checkpoint(void)
 WRAPPER(wrapper1, malloc)
 WRAPPER(wrapper2, wrapper1)
 WRAPPER(wrapper3, wrapper2)
+
+static NOT_INLINED void *with_wide_frame(size_t size)
+{
+    char line[8192];
+    void *object = malloc(size);
+    __asm__ volatile("" : : "r"(line) : "memory");
+    return object;
+}
+
+static NOT_INLINED void *with_frame_pointer(size_t size)
+{
+    void *object = malloc(size);
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0)) : "memory");
+    return object;
+}
+
+/* These end in tail calls. */
+static void *aligned(size_t size)
+{
+    return memalign(size, size);
+}
+
+static void *zeroed(size_t size)
+{
+    return calloc(1, size);
+}
+
+static void *resized(size_t size)
+{
+    return realloc(NULL, size);
+}
 
 static NOT_INLINED void no_checkpoint(void)
 {
@@ -55,7 +87,9 @@ static NOT_INLINED void pairs_run(void *(*allocate)(size_t), long rounds)
 
 int main(int argc, char **argv)
 {
-    static void *(*const volatile shapes[])(size_t) = {malloc, wrapper1, wrapper2, wrapper3};
+    static void *(*const volatile shapes[])(size_t) = {
+        malloc,  wrapper1, wrapper2, wrapper3, with_wide_frame, with_frame_pointer,
+        aligned, zeroed,   resized};
     if (argc != 2)
         return 2;
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)

@@ -27,7 +27,7 @@ static const struct {
     FIELD(requests),       FIELD(small_requests),   FIELD(large_requests),
     FIELD(small_frees),    FIELD(large_frees),      FIELD(live_bytes),
     FIELD(resident_bytes), FIELD(hot_bytes),        FIELD(address_space_bytes),
-    FIELD(metadata_bytes),
+    FIELD(metadata_bytes), FIELD(probes),
 };
 
 _Static_assert(COUNT_OF(fields) * sizeof(uint64_t) == sizeof(struct cling_stats),
@@ -79,6 +79,7 @@ struct cling_stats statistics_take(void)
     stats.hot_bytes = hot_queue_bytes();
     stats.address_space_bytes = addresses_used();
     stats.metadata_bytes = census.descriptor_bytes + meta_bytes();
+    stats.probes = probes_planted();
     return stats;
 }
 

@@ -2,13 +2,15 @@
 
 #include "os/clock.h"
 
+/* The margin above the peak: a base, and this share of what hot_percent allows. */
 #define MARGIN_MIN MIB
+#define MARGIN_SHARE 5
 
-/* A program that falls further below its peak than this, plus what it has come back for, has
- * shrunk for good. It is also the most that haste adds to the margin. */
-#define FALL_MAX (32 * MIB)
+/* The least fall that a program is expected to come back from, and the most that haste adds to the
+ * margin. */
+#define FALL_MIN (32 * MIB)
 
-/* A run that is wanted again this soon was purged in haste. */
+/* A run that is wanted again this soon was purged in haste, and a share of it joins the margin. */
 #define HASTE_MILLISECONDS 20
 #define HASTE_SHARE 4
 
@@ -40,14 +42,18 @@ static void reduce(_Atomic size_t *estimate, size_t amount)
     STORE(*estimate, LOAD(*estimate) - min_size(LOAD(*estimate), amount));
 }
 
+static size_t hot_share(void)
+{
+    return hot_queue_used_bytes() / 100 * options.hot_percent;
+}
+
 size_t hot_queue_limit(size_t coming)
 {
     if (!options.hot_percent)
         return 0;
     size_t used = LOAD(total.used);
     size_t room = LOAD(total.peak) - min_size(LOAD(total.peak), used + coming);
-    return room + MARGIN_MIN + hot_queue_used_bytes() / 100 * options.hot_percent +
-           LOAD(total.hasty);
+    return room + MARGIN_MIN + hot_share() / MARGIN_SHARE + LOAD(total.hasty);
 }
 
 static void hot_list_remove(struct descriptor *run)
@@ -78,7 +84,7 @@ void hot_queue_note_refault(const struct pool *pool, size_t bytes)
 {
     STORE(total.refaulted, min_size(LOAD(total.refaulted) + bytes, LOAD(total.highest)));
     if (clock_milliseconds() - LOAD(pool->purged_at) <= HASTE_MILLISECONDS)
-        STORE(total.hasty, min_size(LOAD(total.hasty) + bytes / HASTE_SHARE, FALL_MAX));
+        STORE(total.hasty, min_size(LOAD(total.hasty) + bytes / HASTE_SHARE, FALL_MIN));
 }
 
 void hot_queue_end_use(struct descriptor *run)
@@ -87,7 +93,7 @@ void hot_queue_end_use(struct descriptor *run)
     if (!run->hot.is_certain)
         count(&total.uncertain, -bytes);
     size_t used = count(&total.used, -bytes);
-    size_t fall_max = FALL_MAX + LOAD(total.refaulted);
+    size_t fall_max = FALL_MIN + hot_share() + LOAD(total.refaulted);
     size_t peak = max_size(LOAD(total.peak), used + LOAD(run->dirty));
     if (!run->hot.is_certain && LOAD(run->dirty) > fall_max) /* it may have made no peak */
         peak -= LOAD(run->dirty);

@@ -1,14 +1,12 @@
 /* The hot queue decides which empty runs keep their pages.
  *
- * An empty run stays resident for as long as it costs no new peak and has been used within the last
- * second. With `used` for the memory in runs that hold objects,
+ * An empty run stays resident while it costs no new peak and has been used lately. With `used` for
+ * the memory in runs that hold objects,
  *
- *   hot bytes <= (peak - used) + margin
- *   margin     = MARGIN_MIN + hot_percent of used + credit
+ *   hot bytes <= peak - used + margin
  *
- * Past that the runs that have waited longest go. `credit` corrects mistakes: it grows when purged
- * runs are wanted again, and shrinks when kept ones expire. It also sets how far below its peak a
- * program may fall before that peak is forgotten.
+ * and past that the runs that have waited longest go. The peak is forgotten as far as runs expire,
+ * and as far as the program falls further below it than it has ever come back from.
  *
  * Taking and returning a run needs only its pool's lock, since a run stays in the queue while it is
  * used, and is dropped or moved to the back when its turn comes. A run's `hot` fields are under its

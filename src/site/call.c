@@ -45,12 +45,12 @@ static struct plugin *plugin_named(uint32_t value)
     return value ? registry_at(&plugins, value - 1, sizeof(struct plugin)) : NULL;
 }
 
-/* Identities are compared whole, so a part of a long one will do. */
+/* Identities are compared whole, so a collision costs only a plugin's old sites. */
 static uintptr_t identity_hash(struct bytes identity)
 {
     uintptr_t hash = identity.size;
-    for (size_t i = 0; i < identity.size; i += identity.size / KIB + 1)
-        hash = (hash + identity.start[i]) * 0x9e3779b97f4a7c15 + (hash >> 32);
+    for (size_t i = 0; i < identity.size; i++)
+        hash = (hash + identity.start[i]) * 0x9e3779b97f4a7c15;
     return hash;
 }
 

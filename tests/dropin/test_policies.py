@@ -6,7 +6,7 @@ import pytest
 from dropin.binaries import BUDGET_NOTICE, DROPIN
 from dropin.test_memory import check_flat
 from harness import statistics
-from support.cases import GIB, KIB, MIB, SITE, TIB, Heap, figures
+from support.cases import GIB, KIB, MIB, SITE, TIB, Heap, figures, SITE
 
 ONCE = Heap("once")
 CONTEXT = Heap("context")
@@ -68,6 +68,24 @@ def test_once_can_fail_with_enomem_past_its_budget_instead(size):
     _, result, _ = outrun(size, "on_exhaustion=fail")
     assert BUDGET // 2 < result["served"] * size <= BUDGET
     assert result["never_reused"] == result["served"]
+
+
+@pytest.mark.parametrize("policy", ["once", "trap"])
+def test_large_requests_do_not_spend_the_budget_of_small_ones(policy):
+    options = f"policy={policy}:address_budget=64M"
+    result = SITE.run(DROPIN, "reuse_after_huge_requests", 4 * MIB, 100, 48, options=options)
+    assert (figures(result), result.stderr) == ({"reuses": 0}, BUDGET_NOTICE)
+
+
+@pytest.mark.parametrize("policy", ["once", "trap"])
+@pytest.mark.parametrize("size", [48, 100 * KIB, MIB])
+def test_a_request_beyond_the_budget_is_announced_and_changes_nothing_for_others(policy, size):
+    options = f"policy={policy}:address_budget=256M"
+    result = SITE.run(DROPIN, "reuse_after_huge_requests", 300 * MIB, 3, size, options=options)
+    assert figures(result) == {"reuses": 0}
+    assert result.stderr == (
+        "cling: a request is too large for the address budget; such objects get policy=site\n"
+    )
 
 
 def context_statistics(*arguments, options=""):

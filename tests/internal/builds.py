@@ -10,7 +10,7 @@ HERE = Path(__file__).parent
 SOURCE = ROOT / "src"
 CLANG = "clang-19"
 
-WRAPPED = ("system_call", "getauxval", "machine_has_shadow_stack")
+WRAPPED = ("system_call", "getauxval", "machine_has_shadow_stack", "clock_milliseconds")
 LINK_FLAGS = [f"-Wl,--wrap={name}" for name in WRAPPED]
 
 

@@ -100,3 +100,18 @@ def test_an_unloading_is_noticed_when_another_preload_forwards_the_loaders_calls
     output = counts([host, 48, *plugins * 20], preload=[forwarder, LIBRARY])
     assert output["plugins"]["same_address"] > 0, "the loader chose new addresses"
     assert output["ledger"]["shared"] == 0
+
+
+@pytest.mark.parametrize("identity", ["sha1", "none"])
+def test_a_plugin_that_is_loaded_again_gets_its_sites_back_and_no_other_does(identity):
+    host = build("gcc-O2", ["plugin_host.c"], [*driver("ledger.c"), "-rdynamic"])
+    flags = ["-shared", "-fPIC", f"-Wl,--build-id={identity}"]
+    plugins = [build("gcc-O2", ["plugin.c"], [*flags, f"-DTYPE={n}"]) for n in (1, 2)]
+    found = {}
+    for times in (20, 200):
+        result = run([host, 48, *plugins * times], "stats=1")
+        assert parse_counts(result.stdout)["ledger"]["shared"] == 0
+        found[times] = statistics(result.stderr)
+    assert found[200]["sites"] <= found[20]["sites"] + 10
+    assert found[200]["pools"] <= found[20]["pools"] + 10
+    assert found[200]["probes"] <= found[20]["probes"] + 10

@@ -12,7 +12,7 @@ SEPARATED = [
     *["cold_part", "variadic", "function_pointer", "out_parameter"],
     *["pair_first", "pair_second", "low_tag", "high_tag"],
     *["realloc_of_null", "all_in_one", "grown", "grown_from_xmalloc", "grown_from_null", "shrunk"],
-    *["grown_before_return", "trimmed_before_return"],
+    *["grown_before_return", "trimmed_before_return", "reshaped_before_return"],
     *["strdup", "strndup", "xstrdup", "wcsdup", "reallocarray"],
     *[*NEW_FORMS, "std_allocator", "virtual_allocator", "class_operator_new", "try_block"],
 ]
@@ -94,3 +94,10 @@ def test_known_limit_that_only_one_time_memory_removes(shape):
 
 def test_a_programs_own_arena_is_beyond_every_policy(policy):
     assert cases_with("shared", ledgers("own_arena", options=f"policy={policy}"))
+
+
+def test_callers_stay_apart_once_the_mixes_of_a_recursive_wrapper_stop_counting():
+    assert cases_with("shared", ledgers("branching_recursion", preload=None))
+    result = ledgers("branching_recursion")
+    assert cases_with("shared", result) == []
+    assert cases_with("reused", result)

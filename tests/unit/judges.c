@@ -37,12 +37,13 @@ TEST(the_verifier_finds_a_damaged_range_or_one_time_bucket)
 {
     start("");
     struct descriptor *once = descriptor_at(rig_malloc(1, 64));
-    char *object = rig_malloc(1, 64 * KIB);
+    char *object = rig_malloc(1, 512 * KIB);
     struct descriptor *range = descriptor_at(object);
     rig_free(object);
     EXPECT_FLAW(once->once.page_slots[0], 3, "counts its slots");
     EXPECT_FLAW(range->dirty, 0, "joins a cold span");
     EXPECT_FLAW(range->dirty, SMALL_PAGE, "counts its bytes");
+    range = descriptor_at(rig_malloc(1, 64 * KIB));
     EXPECT_FLAW(range[1].back, 0, "lead to its head");
 }
 

@@ -7,6 +7,7 @@
 #include "pool/runs.h"
 #include "site/site.h"
 #include "space/purge_queue.h"
+#include "thread/release.h"
 
 static enum object_state state_at(const void *address)
 {
@@ -59,34 +60,118 @@ TEST(freed_memory_holds_nothing_of_the_allocators)
     }
 }
 
+static char *take_pages(uintptr_t site, size_t size)
+{
+    struct wish wish = {.site = site, .size = size, .alignment = SMALL_PAGE};
+    return memset(rig_allocate(wish), 1, size);
+}
+
 TEST(an_empty_run_is_hot_then_cold_and_always_its_pools)
 {
     start("");
-    const size_t size = 64 * KIB;
-    char *object = memset(rig_malloc(1, size), 1, size);
+    const size_t size = 512 * KIB;
+    char *object = take_pages(1, size);
     rig_free(object);
     assert_int_equal(hot_queue_bytes(), size);
     assert_int_equal(resident_pages(object, size), size / SMALL_PAGE);
     assert_true(pools_trim(0));
     assert_int_equal(resident_pages(object, size), 0);
-    assert_ptr_not_equal(rig_malloc(2, size), object);
-    assert_ptr_equal(rig_malloc(1, size), object);
+    assert_int_equal(descriptor_kind(descriptor_at(object)), KIND_COLD);
+    assert_int_equal(state_at(object), OBJECT_FREED);
+    assert_ptr_not_equal(take_pages(2, size), object);
+    assert_ptr_equal(take_pages(1, size), object);
+}
+
+/* Fills and frees `count` MiB. */
+static void swing(uintptr_t site, size_t count)
+{
+    static char *objects[4096];
+    for (size_t i = 0; i < count * 32; i++)
+        objects[i] = rig_malloc(site, SMALL_MAX);
+    for (size_t i = 0; i < count * 32; i++)
+        rig_free(objects[i]);
 }
 
 TEST(a_program_that_keeps_coming_back_to_its_peak_keeps_its_pages)
 {
     start("");
-    char *objects[1000];
-    const size_t size = 64 * KIB;
-    for (size_t cycle = 0; cycle < 30; cycle++) {
-        for (size_t i = 0; i < COUNT_OF(objects); i++)
-            objects[i] = rig_malloc(1, size);
-        for (size_t i = 0; i < COUNT_OF(objects); i++)
-            rig_free(objects[i]);
-        if (cycle == 0)
-            assert_true(hot_queue_bytes() < 33 * MIB);
-    }
-    assert_true(hot_queue_bytes() > 60 * MIB);
+    swing(1, 100);
+    assert_in_range(hot_queue_bytes(), 30 * MIB, 34 * MIB);
+    swing(1, 100);
+    assert_true(hot_queue_bytes() > 95 * MIB);
+}
+
+TEST(hot_runs_make_way_for_a_new_peak)
+{
+    start("");
+    swing(1, 20);
+    assert_true(hot_queue_bytes() > 19 * MIB);
+    for (size_t i = 0; i < (size_t)20 * 32; i++)
+        rig_malloc(2, SMALL_MAX);
+    assert_true(hot_queue_bytes() < 2 * MIB);
+}
+
+TEST(hot_runs_expire_unless_they_are_used)
+{
+    start("");
+    swing(1, 10);
+    TALLY(kernel.milliseconds, HOT_MILLISECONDS / 2);
+    swing(1, 4);
+    TALLY(kernel.milliseconds, HOT_MILLISECONDS / 2);
+    pools_expire();
+    assert_in_range(hot_queue_bytes(), 3 * MIB, 4 * MIB);
+    TALLY(kernel.milliseconds, HOT_MILLISECONDS);
+    pools_expire();
+    assert_int_equal(hot_queue_bytes(), 0);
+}
+
+TEST(cold_runs_merge_give_up_their_descriptors_and_come_back_in_place)
+{
+    start("");
+    swing(1, 100);
+    core_trim(0);
+    size_t carved = LOAD(space.carved);
+    size_t descriptors = carved / BLOCK_SIZE * sizeof(struct descriptor);
+    assert_true(resident_pages(space.descriptors, descriptors) < 8);
+    rig_verify();
+    swing(1, 100);
+    assert_int_equal(LOAD(space.carved), carved);
+}
+
+TEST(pools_with_few_objects_share_a_page)
+{
+    start("");
+    warm_up(1, 64);
+    warm_up(2, 64);
+    char *first = rig_malloc(1, 64);
+    char *second = rig_malloc(2, 64);
+    assert_true(descriptor_is_small(descriptor_at(first)));
+    assert_ptr_not_equal(descriptor_at(first)->pool, descriptor_at(second)->pool);
+    assert_int_equal(first - second, SMALL_BLOCK_SIZE);
+}
+
+static void *release_once(void *object)
+{
+    REQUIRE(object_release(object, NULL), "a live object could not be freed");
+    return NULL;
+}
+
+static void *fail_to_release(void *object)
+{
+    REQUIRE(!object_release(object, NULL), "an object was freed twice");
+    return NULL;
+}
+
+TEST(a_merge_leaves_no_moment_at_which_a_slot_can_be_freed_again)
+{
+    start("");
+    warm_up(1, 64);
+    rig_malloc(1, 64);
+    struct object object;
+    assert_int_equal(object_find(rig_malloc(1, 64), &object), OBJECT_LIVE);
+    in_thread(release_once, &object);
+    bucket_merge(object.head);
+    in_thread(fail_to_release, &object); /* as a thread that looked just before the merge ended */
 }
 
 TEST(calloc_clears_a_stale_write_to_a_cold_range)
@@ -165,6 +250,11 @@ RUN_TESTS(cmocka_unit_test(every_slot_size_has_a_bucket_that_the_protocol_can_co
           cmocka_unit_test(freed_memory_holds_nothing_of_the_allocators),
           cmocka_unit_test(an_empty_run_is_hot_then_cold_and_always_its_pools),
           cmocka_unit_test(a_program_that_keeps_coming_back_to_its_peak_keeps_its_pages),
+          cmocka_unit_test(hot_runs_make_way_for_a_new_peak),
+          cmocka_unit_test(hot_runs_expire_unless_they_are_used),
+          cmocka_unit_test(cold_runs_merge_give_up_their_descriptors_and_come_back_in_place),
+          cmocka_unit_test(pools_with_few_objects_share_a_page),
+          cmocka_unit_test(a_merge_leaves_no_moment_at_which_a_slot_can_be_freed_again),
           cmocka_unit_test(calloc_clears_a_stale_write_to_a_cold_range),
           cmocka_unit_test(a_one_time_page_goes_with_its_last_slot),
           cmocka_unit_test(a_retired_pools_runs_die_as_they_empty),

@@ -129,10 +129,12 @@ static void *fill_half(void *unused)
     return unused;
 }
 
-TEST(an_ending_thread_hands_its_buckets_to_their_pools)
+TEST(an_ended_threads_buckets_go_to_whoever_needs_memory)
 {
     start("");
+    rig_malloc(2, SIZE);
     in_thread(fill_half, NULL);
+    rig_malloc(2, MIB);
     assert_int_equal(owner_of(objects[0]), OWNER_POOL);
     assert_ptr_equal(rig_malloc(1, SIZE), objects[SLOTS / 2]);
 }
@@ -236,7 +238,7 @@ RUN_TESTS(cmocka_unit_test(the_fast_free_accepts_only_the_start_of_a_slot),
           cmocka_unit_test(a_thread_that_uses_a_pool_adopts_a_full_bucket_by_freeing),
           cmocka_unit_test(any_other_thread_passes_a_full_bucket_to_its_pool),
           cmocka_unit_test(an_idle_owner_loses_a_bucket_that_others_empty),
-          cmocka_unit_test(an_ending_thread_hands_its_buckets_to_their_pools),
+          cmocka_unit_test(an_ended_threads_buckets_go_to_whoever_needs_memory),
           cmocka_unit_test(another_thread_takes_a_parked_bucket_from_its_idle_owner),
           cmocka_unit_test(a_bucket_that_is_emptied_all_the_time_is_kept),
           cmocka_unit_test(the_next_thread_takes_over_the_heap),

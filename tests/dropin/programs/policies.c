@@ -159,3 +159,19 @@ CASE(recurse)
     CHECK(branch(case_number(0)) == (size_t)1 << case_number(0));
     CHECK(descend(case_number(1)) == case_number(1));
 }
+
+// Takes a size and a count of requests that are never touched, and then the size of other objects.
+CASE(reuse_after_huge_requests)
+{
+    for (size_t i = 0; i < case_number(1); i++)
+        free(allocate_at(0, case_number(0)));
+    size_t reuses = 0;
+    void *last = NULL;
+    for (int i = 0; i < 100; i++) {
+        void *object = allocate_at(1, case_number(2));
+        CHECK(object);
+        reuses += object == last;
+        free(last = object);
+    }
+    report("reuses", reuses);
+}

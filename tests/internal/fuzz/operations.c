@@ -2,7 +2,7 @@
  *
  * The heap lives on from one input to the next, emptied and trimmed, so that the model also sees
  * reuse across inputs. A failure may therefore need its seed, and not only its last input. */
-#include "core/dispatch.h"
+#include "core/free.h"
 #include "workload.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -22,6 +22,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rig_verify();
     REQUIRE(rig_live_objects() == workload_live_items(&workload), "the heap miscounts its objects");
     workload_clear(&workload);
-    dispatch_trim(0);
+    core_trim(0);
     return 0;
 }

@@ -1,5 +1,7 @@
 #include "exercise.h"
 
+#include "core/free.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <sys/time.h>
@@ -12,6 +14,7 @@
 #define SIZE 960
 #define CELLS 64
 
+#define TRIM_INTERVAL 16
 #define INTERRUPT_MICROSECONDS 200
 
 static const struct plan *plan;
@@ -44,6 +47,17 @@ static void replace(size_t cell, bool fill)
     free(item);
 }
 
+/* Parks and wakes a small block, a bucket and a range, which other threads try to take away. */
+static void use_briefly(struct workload *chooser)
+{
+    static const size_t sizes[] = {64, 2000, 40000};
+    for (size_t left = workload_choose(chooser, 8); left > 0; left--) {
+        struct item item;
+        item_create(&item, (struct wish){.site = SITE + 1, .size = sizes[left % COUNT_OF(sizes)]});
+        item_destroy(&item);
+    }
+}
+
 /* Fills and empties stretches of the cells, so that buckets keep changing hands. */
 static void *contend(void *chooser)
 {
@@ -53,6 +67,9 @@ static void *contend(void *chooser)
         bool fill = workload_choose(chooser, 2);
         for (size_t left = workload_choose(chooser, CELLS); left--; step++)
             replace(cell++ % CELLS, fill);
+        use_briefly(chooser);
+        if (workload_choose(chooser, TRIM_INTERVAL) == 0)
+            core_trim(SIZE_MAX);
     }
     return NULL;
 }

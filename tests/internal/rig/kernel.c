@@ -11,6 +11,7 @@
 
 #define FOREIGN_MAX 64
 #define FOREIGN_BYTE 0xf0
+#define READINGS_PER_MILLISECOND 16
 #define FIRST_RECENT_ADVICE 20
 
 long __real_system_call(long number, const long arguments[6]);
@@ -19,6 +20,7 @@ unsigned long __real_getauxval(unsigned long type);
 unsigned long __wrap_getauxval(unsigned long type);
 bool __real_machine_has_shadow_stack(void);
 bool __wrap_machine_has_shadow_stack(void);
+uint32_t __wrap_clock_milliseconds(void);
 
 #define REAL(name, ...) __real_system_call(SYS_##name, (const long[6]){__VA_ARGS__})
 
@@ -39,6 +41,12 @@ unsigned long __wrap_getauxval(unsigned long type)
 bool __wrap_machine_has_shadow_stack(void)
 {
     return kernel.has_shadow_stack || __real_machine_has_shadow_stack();
+}
+
+uint32_t __wrap_clock_milliseconds(void)
+{
+    static _Atomic uint32_t readings;
+    return LOAD(kernel.milliseconds) + TALLY(readings, 1) / READINGS_PER_MILLISECOND;
 }
 
 static size_t page_size(void)

@@ -1,5 +1,6 @@
 /* Stands between the library and the machine, to play machines that this one is not. Programs that
- * use it are linked with --wrap for system_call, getauxval and machine_has_shadow_stack.
+ * use it are linked with --wrap for system_call, getauxval, machine_has_shadow_stack and
+ * clock_milliseconds.
  *
  * On any machine it ends the process if the library gives heap addresses back to the kernel. */
 #pragma once
@@ -21,6 +22,9 @@ struct kernel {
 
     /* Fails this many calls, from the one with this number. The first is 1. */
     size_t fail_from, fail_count;
+
+    /* The clock also moves on by itself, a little at each reading. */
+    _Atomic uint32_t milliseconds;
 
     /* What has happened. */
     _Atomic size_t calls, injected, committed, refused, occupied, purges, moves, failed_moves,

@@ -72,6 +72,16 @@ static OUT_OF_LINE void *build(size_t first_size, size_t size)
 SHAPE(grown_before_return, build(size / 3, size), free);
 SHAPE(trimmed_before_return, build(100000, size), free);
 
+/* It moves its object so often that realloc would take its fast path. */
+static OUT_OF_LINE void *reshape(size_t size)
+{
+    void *object = xmalloc(100000);
+    for (int i = 0; i < 24; i++)
+        object = shrink_to_fit(object, i % 2 ? 208 : 640);
+    return shrink_to_fit(object, size);
+}
+SHAPE(reshaped_before_return, reshape(size), free);
+
 /* Figure 4 of the Cling paper: if an array were placed part of the way into a dead one, the fields
  * of their elements would not line up. */
 struct element {

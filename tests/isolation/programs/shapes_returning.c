@@ -165,3 +165,33 @@ static void *counting_allocate(struct allocator *self, size_t size)
 static struct allocator counting = {counting_allocate, 0};
 static struct allocator *volatile current = &counting;
 SHAPE(function_pointer, current->allocate(current, size), free);
+
+/* It hands its object up through so many mixes of calls that they stop counting as sites. */
+static OUT_OF_LINE void *branching(size_t size, unsigned choices) // NOLINT(misc-no-recursion)
+{
+    void *object;
+    switch (choices % 8) {
+#define BRANCH(n)                                                                                  \
+    case n:                                                                                        \
+        object = branching(size, choices / 8);                                                     \
+        __asm__ volatile("# " #n : : "r"(object) : "memory");                                      \
+        return object;
+        BRANCH(1)
+        BRANCH(2) BRANCH(3) BRANCH(4) BRANCH(5) BRANCH(6) BRANCH(7) default
+            : return checked(malloc(size));
+    }
+}
+
+static void *branch_at_random(size_t size)
+{
+    static _Thread_local unsigned state;
+    state = state * 1664525 + 1013904223;
+    return branching(size, state >> 20);
+}
+
+static void exhaust_branches(void)
+{
+    for (int i = 0; i < 50000; i++)
+        free(branch_at_random(16));
+}
+PREPARED_SHAPE(branching_recursion, branch_at_random(size), free, exhaust_branches);

@@ -43,9 +43,9 @@ PATTERN(idle_reservation)
 /* Read buffers get a few bytes each, and a garbage collector frees them in batches. */
 PATTERN(read_buffers)
 {
-    enum { BATCH = 500 };
+    enum { BATCH = 1000 };
     void *buffers[BATCH];
-    for (size_t batch = 0; batch < 20 * scale; batch++) {
+    for (size_t batch = 0; batch < 10 * scale; batch++) {
         for (size_t i = 0; i < BATCH; i++)
             buffers[i] = fill(malloc(64 * KIB), 100);
         drop_all(buffers, BATCH);

@@ -31,13 +31,16 @@ EXPORT int pkey_mprotect(void *start, size_t size, int protection, int key)
     return NEXT(pkey_mprotect)(start, size, protection, key);
 }
 
-/* The advice that stays with a mapping and changes what its memory does. */
+/* Most of this advice changes what the memory does. NumPy asks for huge pages for every large
+ * array. */
 EXPORT int madvise(void *start, size_t size, int advice)
 {
     enum { GUARD_INSTALL = 102 };
     if (advice == MADV_DONTFORK || advice == MADV_WIPEONFORK || advice == MADV_DONTDUMP ||
         advice == MADV_MERGEABLE || advice == GUARD_INSTALL)
         ranges_note_alteration(start);
+    else if (advice == MADV_HUGEPAGE)
+        ranges_note_split(start, size);
     return NEXT(madvise)(start, size, advice);
 }
 

@@ -189,23 +189,25 @@ bool vm_set_writable(const char *start, size_t size, bool writable)
                        writable ? READ_WRITE : PROT_READ) == 0;
 }
 
-enum vm_move_result vm_move(char *target, char *source, size_t size)
+bool vm_can_move(char *source, size_t size)
 {
     /* Moving locked pages would unlock the whole mapping that they leave. The kernel refuses
      * MADV_COLD for those, and for others it is only a hint. */
-    if (!vm_purge(target, size) || LOAD(all_is_locked) ||
-        advise(source, vm_page_size, MADV_COLD) == -EINVAL)
-        return VM_IMMOVABLE;
-
+    if (LOAD(all_is_locked) || advise(source, vm_page_size, MADV_COLD) == -EINVAL)
+        return false;
     /* A move of several mappings can fail half way. Growing in place cannot succeed here, and its
      * error tells whether the source is one. */
-    long length = (long)size;
-    long result = SYSTEM_CALL(mremap, (long)source, length, length + (long)vm_page_size, 0);
-    if (result != -ENOMEM)
+    return SYSTEM_CALL(mremap, (long)source, (long)size, (long)(size + vm_page_size), 0) == -ENOMEM;
+}
+
+enum vm_move_result vm_move(char *target, char *source, size_t size)
+{
+    if (!vm_purge(target, size))
         return VM_IMMOVABLE;
 
-    result = SYSTEM_CALL(mremap, (long)source, length, length,
-                         MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, (long)target);
+    long length = (long)size;
+    long result = SYSTEM_CALL(mremap, (long)source, length, length,
+                              MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, (long)target);
     if (result == (long)target)
         return VM_MOVED;
     bool mapped = vm_purge(target, size) || vm_map_at(target, size) != VM_REFUSED;

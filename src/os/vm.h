@@ -59,10 +59,12 @@ bool vm_set_writable(const char *start, size_t size, bool writable);
 
 enum vm_move_result {
     VM_MOVED,     /* the source stays mapped, and reads as zero */
-    VM_IMMOVABLE, /* nothing happened; the source may span mappings */
+    VM_IMMOVABLE, /* nothing happened */
     VM_LOST,      /* the source is intact, but the target is no longer mapped */
 };
 
-/* Moves whole pages without copying them, at the price of up to two more mappings. The page after
- * the source must be mapped. */
+/* Returns whether whole pages can be moved. The page after them must be mapped. */
+bool vm_can_move(char *source, size_t size);
+
+/* Moves such pages without copying them, at the price of up to two more mappings. */
 enum vm_move_result vm_move(char *target, char *source, size_t size);

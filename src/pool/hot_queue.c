@@ -83,7 +83,7 @@ void hot_queue_use(struct descriptor *run, size_t bytes)
 void hot_queue_note_refault(const struct pool *pool, size_t bytes)
 {
     STORE(total.refaulted, min_size(LOAD(total.refaulted) + bytes, LOAD(total.highest)));
-    if (clock_milliseconds() - LOAD(pool->purged_at) <= HASTE_MILLISECONDS)
+    if (!pool_is_sparse(pool) && clock_milliseconds() - LOAD(pool->purged_at) <= HASTE_MILLISECONDS)
         STORE(total.hasty, min_size(LOAD(total.hasty) + bytes / HASTE_SHARE, FALL_MIN));
 }
 

@@ -22,9 +22,10 @@ struct pool {
     uint8_t alignment_bits; /* that its objects are sure to have */
     uint8_t policy;         /* its site's */
 
-    /* Whether the program writes much of its ranges, or all, as range_seems_dense last found. */
-    _Atomic bool is_sampled, is_dense, is_filled;
-    _Atomic uint8_t density_checks;
+    /* What range_seems_dense has found: whether the program wrote much of the latest range, or all
+     * of it, and how many in a row it did not. */
+    _Atomic bool is_dense, is_filled;
+    _Atomic uint8_t sparse_ranges;
 
     _Atomic uint32_t purged_at; /* when it last lost a run, by the clock */
 
@@ -61,6 +62,14 @@ void pool_locks(lock_action *action);
 static inline bool pool_has_buckets(const struct pool *pool)
 {
     return pool->size_class < SMALL_CLASSES;
+}
+
+/* One sparse range proves little, since a pool may serve arrays of any contents. */
+#define SPARSE_RANGES_MIN 3
+
+static inline bool pool_is_sparse(const struct pool *pool)
+{
+    return LOAD(pool->sparse_ranges) >= SPARSE_RANGES_MIN;
 }
 
 static inline size_t pool_alignment(const struct pool *pool)

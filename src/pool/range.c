@@ -55,7 +55,7 @@ static bool range_open(struct descriptor *range, size_t size, size_t alignment)
 {
     range->start += alignment <= CACHE_LINE ? stagger_of(range) : 0;
     PUBLISH(range->kind, KIND_RANGE);
-    bool is_sparse = range->pool && LOAD(range->pool->is_sampled) && !LOAD(range->pool->is_dense);
+    bool is_sparse = range->pool && pool_is_sparse(range->pool);
     return size < HUGE_MIN || is_sparse || range_allow_huge_pages(range);
 }
 
@@ -91,7 +91,7 @@ static bool range_make_way(struct descriptor *range, size_t size, bool takes_pag
         pools_make_way(0);
     else if (!pools_make_way_for(range, end))
         return false;
-    if (was_purged && takes_pages)
+    if (was_purged && (takes_pages || size <= CLEAR_MAX))
         hot_queue_note_refault(range->pool, end - LOAD(range->dirty));
     size_t missing = end - LOAD(range->dirty);
     if (LOAD(range->pool->is_filled) && missing > 0 && missing <= POPULATE_MAX)
@@ -102,9 +102,9 @@ static bool range_make_way(struct descriptor *range, size_t size, bool takes_pag
 /* What an object grows into is often left untouched, and so is a very large one. */
 static bool pool_will_use_pages(const struct pool *pool, size_t size, bool grows)
 {
-    if (!LOAD(pool->is_sampled))
-        return size <= CLEAR_MAX;
-    return grows ? LOAD(pool->is_filled) : LOAD(pool->is_dense);
+    if (LOAD(pool->is_dense))
+        return !grows || LOAD(pool->is_filled);
+    return size <= CLEAR_MAX && !pool_is_sparse(pool);
 }
 
 void *range_reuse(struct descriptor *range, size_t size, bool zero)

@@ -38,15 +38,19 @@ static bool page_is_written(const char *page)
 bool range_seems_dense(const struct descriptor *range)
 {
     struct pool *pool = range->pool;
-    if (!LOAD(pool->is_dense) && TALLY(pool->density_checks, 1) % SPARSE_CHECK_INTERVAL != 0)
+    uint8_t sparse = LOAD(pool->sparse_ranges);
+    if (sparse >= SPARSE_RANGES_MIN && sparse < SPARSE_RANGES_MIN + SPARSE_CHECK_INTERVAL) {
+        STORE(pool->sparse_ranges, sparse + 1);
         return false;
+    }
     size_t pages = LOAD(range->dirty) / SMALL_PAGE;
     unsigned written = 0;
     for (size_t i = 0; i < SAMPLES; i++) {
         size_t page = 1 + (pages - min_size(pages, 2)) * (2 * i + 1) / SAMPLES / 2;
         written += page < pages && page_is_written(descriptor_start(range) + page * SMALL_PAGE);
     }
-    STORE(pool->is_sampled, true);
+    STORE(pool->sparse_ranges,
+          written >= SAMPLES_FOR_DENSE ? 0 : (uint8_t)min_size(sparse + 1, SPARSE_RANGES_MIN));
     STORE(pool->is_dense, written >= SAMPLES_FOR_DENSE);
     STORE(pool->is_filled, written == SAMPLES);
     return written >= SAMPLES_FOR_DENSE;
@@ -63,7 +67,11 @@ static void note_split(struct descriptor *range, size_t offset)
     for (size_t i = 0; i < range->range.split_count; i++)
         if (range->range.splits[i] == offset / SMALL_PAGE)
             return;
-    range->range.splits[range->range.split_count++] = (uint32_t)(offset / SMALL_PAGE);
+    size_t count = range->range.split_count; /* once: the program's threads may race to split */
+    if (count == RANGE_SPLITS_MAX)
+        return;
+    range->range.splits[count] = (uint32_t)(offset / SMALL_PAGE);
+    range->range.split_count = (uint8_t)(count + 1);
     TALLY(standing_splits, 1);
 }
 
@@ -77,14 +85,16 @@ static size_t piece_start(const struct descriptor *range, size_t end)
     return start;
 }
 
-/* The offsets are from the starts of the runs. */
-static enum vm_move_result move_piece(struct descriptor *target, size_t to,
-                                      const struct descriptor *source, size_t from, size_t size)
+static bool piece_can_move(const struct descriptor *target, char *pages, size_t size)
 {
-    if (size < MOVE_MIN || !may_split(target))
-        return VM_IMMOVABLE;
-    enum vm_move_result result =
-        vm_move(descriptor_start(target) + to, descriptor_start(source) + from, size);
+    return size >= MOVE_MIN && may_split(target) && vm_can_move(pages, size);
+}
+
+/* `to` counts from the start of the target's run. */
+static enum vm_move_result move_piece(struct descriptor *target, size_t to, char *pages,
+                                      size_t size)
+{
+    enum vm_move_result result = vm_move(descriptor_start(target) + to, pages, size);
     if (result == VM_MOVED) {
         note_split(target, to);
         note_split(target, to + size);
@@ -137,8 +147,9 @@ bool range_transfer(struct descriptor *target, struct descriptor *source, size_t
     size = can_move ? align_up(size, vm_page_size) : size;
     for (size_t end = size, start; end > 0; end = start) {
         start = can_move ? piece_start(source, end) : 0;
-        enum vm_move_result result =
-            can_move ? move_piece(target, start, source, start, end - start) : VM_IMMOVABLE;
+        enum vm_move_result result = can_move && piece_can_move(target, from + start, end - start)
+                                         ? move_piece(target, start, from + start, end - start)
+                                         : VM_IMMOVABLE;
         if (result == VM_LOST) {
             memcpy(from + end, to + end, size - end);
             return false;
@@ -169,11 +180,11 @@ enum vm_move_result range_give_pages(struct descriptor *source, struct descripto
             if (!vm_purge(pages, size))
                 break;
         } else {
-            if (!vm_populate_checked(pages, size))
+            if (!piece_can_move(target, pages, size) || !vm_populate_checked(pages, size))
                 break;
             /* Not for a moment may a stale pointer into the target see another site's bytes. */
             memset(pages, 0, size);
-            result = move_piece(target, LOAD(target->dirty), source, have - size, size);
+            result = move_piece(target, LOAD(target->dirty), pages, size);
             if (result != VM_MOVED)
                 break;
             STORE(target->dirty, LOAD(target->dirty) + size);
@@ -204,6 +215,17 @@ void ranges_note_alteration(const void *address)
     enum kind kind = descriptor_kind(block - LOAD(block->back));
     if (kind != KIND_BUCKET && kind != KIND_ONCE_BUCKET)
         PUBLISH(altered[atomic_fetch_add(&alterations, 1) % ALTERATIONS_KEPT], address);
+}
+
+void ranges_note_split(const char *start, size_t size)
+{
+    struct descriptor *range = space_contains(start) ? descriptor_at(start) : NULL;
+    if (!range || descriptor_kind(range) != KIND_RANGE || !LOAD(range->used) || !may_split(range))
+        return;
+    size_t offset = (size_t)(start - descriptor_start(range));
+    note_split(range, offset);
+    note_split(range,
+               align_up(offset + min_size(size, descriptor_size(range) - offset), SMALL_PAGE));
 }
 
 void range_watch_alterations(struct descriptor *range)

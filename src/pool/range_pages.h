@@ -34,6 +34,10 @@ void range_renew(struct descriptor *run);
 /* The program has locked memory at this address, or changed its protection. Async-signal-safe. */
 void ranges_note_alteration(const void *address);
 
+/* The program has given harmless advice about a live object, from near its start. That splits its
+ * mapping, and pages can be moved only from one mapping at a time. Async-signal-safe. */
+void ranges_note_split(const char *start, size_t size);
+
 /* Marks a range as it is handed out, and undoes any such change to it before it is freed. */
 void range_watch_alterations(struct descriptor *range);
 void range_undo_alterations(struct descriptor *range);

@@ -36,7 +36,9 @@ def test_arrays_of_one_size_do_not_share_cache_sets(size):
 def test_pages_that_move_to_another_site_are_cleared_first():
     case = "moved_pages_carry_nothing_to_another_site"
     assert GLIBC.run(LARGE, case).returncode != 0
-    assert SITE.check(LARGE, case)["peak"] < 14 * MIB
+    result = SITE.check(LARGE, case)
+    assert result["peak"] < 14 * MIB
+    assert result["faults"] < 12_000
 
 
 def test_memory_that_was_kept_for_swings_goes_back_when_they_end():

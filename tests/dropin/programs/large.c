@@ -123,18 +123,24 @@ CASE(count_cache_conflicts)
     report("most", most);
 }
 
-// Two sites take turns, so the pages of one can serve the other.
+// Two sites take turns, so the pages of one can serve the other. Each asks for huge pages for most
+// of its object, as NumPy does.
 CASE(moved_pages_carry_nothing_to_another_site)
 {
     char *stale[2] = {0};
+    size_t faulted = 0;
     for (size_t turn = 0; turn < 40; turn++) {
+        size_t before = faults();
         char *object = allocate_at(turn % 2, 8 * MIB);
+        madvise(object + PAGE - (size_t)object % PAGE, 7 * MIB, MADV_HUGEPAGE);
         CHECK(!memchr(object, (int)(2 - turn % 2), 8 * MIB));
         stale[turn % 2] = hide_pointer(memset(object, (int)(1 + turn % 2), 8 * MIB));
         free(object);
+        faulted += faults() - before;
         CHECK(turn == 0 || !memchr(stale[1 - turn % 2], (int)(1 + turn % 2), 8 * MIB));
     }
     report("peak", status_field("VmHWM:"));
+    report("faults", faulted);
 }
 
 // After a few swings, which earn it the right to keep its pages, the program does little.

@@ -6,7 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A folder may include itself, include/ and the folders before it.
-LAYERS = ["base", "arch", "os", "space", "pool", "site", "thread", "report", "policy", "core", "api"]
+LAYERS = [
+    "base",
+    "arch",
+    "os",
+    "space",
+    "pool",
+    "site",
+    "thread",
+    "report",
+    "policy",
+    "core",
+    "api",
+]
 # These run in another process than the allocator, and share only include/ with it.
 STANDALONE = ["compiler"]
 SUFFIXES = {".c", ".cc", ".cpp", ".h", ".hpp", ".def", ".inc", ".S"}

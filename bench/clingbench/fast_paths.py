@@ -16,7 +16,17 @@ from .workspace import BENCH, ENVIRONMENT, ROOT, Workspace, find_program
 
 RECORD = BENCH / "fast-paths.json"
 VERSION = 1
-SHAPES = ("plain site", "1 wrapper", "2 wrappers", "3 wrappers", "8K frame", "frame pointer", "as memalign", "as calloc", "as realloc")
+SHAPES = (
+    "plain site",
+    "1 wrapper",
+    "2 wrappers",
+    "3 wrappers",
+    "8K frame",
+    "frame pointer",
+    "as memalign",
+    "as calloc",
+    "as realloc",
+)
 ROUNDS = 9
 DUMPS_PER_ROUND = ("between", "malloc", "free")
 

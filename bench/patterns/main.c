@@ -2,6 +2,7 @@
 #include "patterns.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -118,6 +119,6 @@ int main(int argc, char **argv)
     metric("faults", (size_t)usage.ru_minflt);
     metric("peak", status_bytes("VmHWM:"));
     metric("left", status_bytes("VmRSS:") + status_bytes("VmPTE:"));
-    printf("%llu\n", (unsigned long long)(checksum + thread_checksum));
+    printf("%" PRIu64 "\n", checksum + thread_checksum);
     return 0;
 }

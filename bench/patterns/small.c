@@ -49,8 +49,8 @@ static OPAQUE unsigned char *descend(size_t depth) // NOLINT(misc-no-recursion)
         return node;
         BRANCH(1)
         BRANCH(2)
-        BRANCH(3) BRANCH(4) BRANCH(5) BRANCH(6) BRANCH(7) BRANCH(8) default
-            : return checked(calloc(32, 1));
+        BRANCH(3)
+        BRANCH(4) BRANCH(5) BRANCH(6) BRANCH(7) BRANCH(8) default : return checked(calloc(32, 1));
     }
 }
 

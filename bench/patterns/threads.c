@@ -33,7 +33,7 @@ static void *work_then_idle(void *number)
     pthread_mutex_lock(&turn);
     use_every_site(NULL);
     pthread_mutex_unlock(&turn);
-    if (pthread_barrier_wait(&barrier) == PTHREAD_BARRIER_SERIAL_THREAD) {
+    if (pthread_barrier_wait(&barrier) != 0) { /* one thread, once all are here */
         malloc_trim(0);
         metric("shrunk", status_bytes("VmRSS:"));
     }

@@ -7,7 +7,7 @@
 #include "space/meta.h"
 #include "space/purge_queue.h"
 
-/* In the order of lock.h. */
+/* Outermost first. */
 static void all_locks(lock_action *action)
 {
     frame_rule_locks(action);

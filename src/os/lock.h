@@ -1,9 +1,6 @@
 /* A futex lock that is ready when zeroed. It spins briefly, then sleeps.
  *
- * The lock order, outermost first; fork takes them all in this order:
- *
- *   a policy's own, unwinder, sites, heap list, a heap, one-time, a pool, hot queue, purge queue,
- *   space, metadata
+ * docs/architecture.md has the lock order, and fork takes the locks in it (see core/fork.c).
  *
  * No lock is held while the library calls the program or aborts, and only the unwinder's own
  * while it unwinds. */

@@ -6,7 +6,7 @@ import pytest
 from dropin.binaries import BUDGET_NOTICE, DROPIN
 from dropin.test_memory import check_flat
 from harness import statistics
-from support.cases import GIB, KIB, MIB, SITE, TIB, Heap, figures, SITE
+from support.cases import GIB, KIB, MIB, SITE, TIB, Heap, figures
 
 ONCE = Heap("once")
 CONTEXT = Heap("context")

@@ -45,7 +45,9 @@ def memory_target(rows: Rows) -> list[Target]:
         excess[name] = (ours - MEMORY_SLACK) / base
     worst_first = sorted(excess, key=lambda name: -excess[name])
     named = [name for name in worst_first if excess[name] > 1.5] or worst_first[:1]
-    return [Target("Patterns, each one's memory less 4 MiB", 1.5, excess[named[0]], ", ".join(named))]
+    return [
+        Target("Patterns, each one's memory less 4 MiB", 1.5, excess[named[0]], ", ".join(named))
+    ]
 
 
 def targets(results: Results) -> list[Target]:

@@ -11,7 +11,8 @@ void plugin_run(void);
             abort();                                                                               \
     for (size_t i = 0; i < COUNT; i++)                                                             \
         free(objects[i]);
-#define USE_4_SITES(size) USE_SITE(size) USE_SITE(size + 8) USE_SITE(size + 40) USE_SITE(size + 99)
+#define USE_4_SITES(size)                                                                          \
+    USE_SITE(size) USE_SITE((size) + 8) USE_SITE((size) + 40) USE_SITE((size) + 99)
 
 void plugin_run(void) // NOLINT(readability-function-cognitive-complexity)
 {

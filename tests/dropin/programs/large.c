@@ -75,7 +75,8 @@ CASE(one_locked_page_stops_neither_purging_nor_moving)
 
     char *buffer = memset(allocate_at(1, MAPPED), 1, MAPPED);
     size_t before = faults();
-    CHECK((buffer = realloc(buffer, 4 * MAPPED)) && all_bytes_are(buffer, 1, MAPPED));
+    buffer = realloc(hide_pointer(buffer), 4 * MAPPED);
+    CHECK(buffer && all_bytes_are(buffer, 1, MAPPED));
     report("faults", faults() - before);
     free(buffer);
 }

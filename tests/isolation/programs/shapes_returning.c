@@ -177,8 +177,8 @@ static OUT_OF_LINE void *branching(size_t size, unsigned choices) // NOLINT(misc
         __asm__ volatile("# " #n : : "r"(object) : "memory");                                      \
         return object;
         BRANCH(1)
-        BRANCH(2) BRANCH(3) BRANCH(4) BRANCH(5) BRANCH(6) BRANCH(7) default
-            : return checked(malloc(size));
+        BRANCH(2)
+        BRANCH(3) BRANCH(4) BRANCH(5) BRANCH(6) BRANCH(7) default : return checked(malloc(size));
     }
 }
 

@@ -17,6 +17,7 @@ typedef void switcher(void (*task)(void), char *top);
 // What a true return slot of the latest switcher holds, and so the best decoy.
 static void *decoy;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `instructions` must stay a string literal
 #define SWITCHER(name, prologue, instructions)                                                     \
     OPAQUE static void name(void (*task)(void), char *top)                                         \
     {                                                                                              \
@@ -24,6 +25,7 @@ static void *decoy;
         decoy = __builtin_return_address(0);                                                       \
         __asm__ volatile(instructions : "+a"(task), "+c"(top) : : CLOBBERED);                      \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define BY_MOVE "mov %%rsp, %%rbx; mov %1, %%rsp; call *%0; mov %%rbx, %%rsp"
 SWITCHER(by_move, , BY_MOVE)

@@ -133,7 +133,13 @@ class Session:
         with Metered(self.space, command, core, pss) as running:
             return running.finish(SECONDS_PER_COMMAND * max(1, self.scale))
 
-    def together(self, cases: Mapping[str, Case], rounds: int, pss: bool = False) -> Rows:
+    def together(
+        self,
+        cases: Mapping[str, Case],
+        rounds: int,
+        pss: bool = False,
+        seconds_each: float = SECONDS_PER_COMMAND,
+    ) -> Rows:
         """Start a case's commands at once on one core, so that they meet the same noise."""
         if self.choices.alternate:
             return self.alternating(cases, rounds, pss)
@@ -149,7 +155,7 @@ class Session:
                     c: stack.enter_context(Metered(self.space, cases[name][c], core, pss))
                     for c in order
                 }
-                timeout = SECONDS_PER_COMMAND * max(1, self.scale) * len(order)
+                timeout = seconds_each * max(1, self.scale) * len(order)
                 return {c: command.finish(timeout) for c, command in running.items()}
 
         return self.tournament(cases, rounds, play, lanes=len(self.cores))

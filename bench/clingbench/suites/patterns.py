@@ -18,6 +18,8 @@ NAMES = [n for s in SOURCES for n in re.findall(r"^PATTERN\((\w+)\)", s.read_tex
 # Their sites are found anew on each thread, or by a walk through the recursion.
 WITH_WIDER_BOUND = ("thread_per_request", "idle_threads", "recursive_parser")
 MEMORY_SLACK = 4 * MIB
+# A contender that meets a cliff could run for minutes.
+SECONDS_EACH = 4
 
 
 def pattern(name: str, space: Workspace, scale: float) -> Command:
@@ -31,7 +33,8 @@ PROGRAMS: dict[str, Program] = {name: partial(pattern, name) for name in NAMES}
 
 
 def measure(session: Session) -> Rows:
-    return session.together(session.cases(PROGRAMS, ["mimalloc", "jemalloc", "cling"]), rounds=5)
+    cases = session.cases(PROGRAMS, ["mimalloc", "jemalloc", "cling"])
+    return session.together(cases, rounds=5, seconds_each=SECONDS_EACH)
 
 
 def memory_target(rows: Rows) -> list[Target]:

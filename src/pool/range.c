@@ -119,7 +119,7 @@ void *range_allocate(struct pool *pool, size_t size, bool zero, size_t brought)
     bool was_purged;
     lock_acquire(pool_lock(pool));
     bool is_fresh = !pool->hot.first && !pool->cold.first;
-    struct descriptor *range = pool_take_run(pool, size, false, &was_purged);
+    struct descriptor *range = pool_take_run(pool, size, SMALL_BLOCKS_NONE, &was_purged);
     lock_release(pool_lock(pool));
     if (!range ||
         (descriptor_kind(range) == KIND_NONE && !range_open(range, size, pool_alignment(pool))))

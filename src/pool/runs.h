@@ -8,8 +8,7 @@
 enum small_blocks { SMALL_BLOCKS_NONE, SMALL_BLOCKS_USED, SMALL_BLOCKS_ANY };
 
 /* Returns an empty run for an object of `size`: hot, or else cold or fresh, with KIND_NONE. NULL if
- * there is no memory. `was_purged` tells whether it
- * had pages before and lost them. The pool is locked. */
+ * there is no memory. `was_purged` tells whether it had pages and lost them. The pool is locked. */
 struct descriptor *pool_take_run(struct pool *pool, size_t size, enum small_blocks small,
                                  bool *was_purged);
 

@@ -17,7 +17,7 @@ from .suites import SUITES
 from .tables import paragraphs
 from .workspace import ROOT, Workspace
 
-PAGE = ROOT / "docs" / "performance.md"
+PAGES = [ROOT / "docs" / "performance.md", ROOT / "docs" / "performance-details.md"]
 PUBLISHED = ROOT / "docs" / "performance"
 SUITE_LIST = "\n".join(f"  {name:15} {suite.summary}" for name, suite in SUITES.items())
 EPILOG = f"""suites:
@@ -68,7 +68,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     action = parser.add_mutually_exclusive_group().add_argument
     action("--install", action="store_true", help="install the peers and programs with apt")
     action("--show", metavar="NAME", help="print a workload's command line")
-    action("--publish", action="store_true", help="put the results into docs/performance.md")
+    action("--publish", action="store_true", help="put the results into the manual")
     arguments = parser.parse_args(argv)
     for name in arguments.suites:
         if name not in SUITES:
@@ -129,8 +129,8 @@ def publish(names: list[str], output: Path) -> None:
     if missing := [name for name in names if name not in fresh]:
         raise BenchError(f"{output} has no results for {', '.join(missing)}")
     merged = results.merge(PUBLISHED / "results.json", {n: fresh[n] for n in names or fresh})
-    report.fill_page(PAGE, report.blocks(merged, PUBLISHED, f"{PUBLISHED.name}/"))
-    progress(f"refreshed {PAGE}")
+    report.fill_pages(PAGES, report.blocks(merged, PUBLISHED, f"{PUBLISHED.name}/"))
+    progress(f"refreshed {' and '.join(map(str, PAGES))}")
 
 
 def dispatch(argv: Sequence[str]) -> int:

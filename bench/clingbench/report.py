@@ -1,7 +1,7 @@
-"""Turns results into Markdown and plots, and puts them into the performance page."""
+"""Turns results into Markdown and plots, and puts them into the performance pages."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from . import plots
@@ -56,7 +56,7 @@ def draw_plots(name: str, result: SuiteResult, folder: Path, link: str) -> str:
 
 def blocks(results: Results, folder: Path, link: str = "") -> dict[str, str]:
     """The text for each block. Plots are saved in `folder`, which the text reaches by `link`."""
-    texts = {"targets": targets_text(results), "runs": runs_text(results)}
+    texts = {"runs": runs_text(results)}
     for name in SUITES:
         if result := results.get(name):
             pictures = draw_plots(name, result, folder, link) if result.rows else ""
@@ -65,17 +65,18 @@ def blocks(results: Results, folder: Path, link: str = "") -> dict[str, str]:
 
 
 def write_markdown(results: Results, folder: Path) -> None:
-    sections = [f"## {name}\n\n{text}" for name, text in blocks(results, folder).items() if text]
+    texts = {"targets": targets_text(results)} | blocks(results, folder)
+    sections = [f"## {name}\n\n{text}" for name, text in texts.items() if text]
     (folder / "results.md").write_text(paragraphs("# Benchmark results", *sections) + "\n")
 
 
-def fill_page(page: Path, texts: Mapping[str, str]) -> None:
+def fill_pages(pages: Sequence[Path], texts: Mapping[str, str]) -> None:
     """Rewrite what stands between each <!-- bench:NAME --> and <!-- /bench -->."""
-    text = page.read_text()
-    if missing := texts.keys() - {match[2] for match in BLOCK.finditer(text)}:
-        raise BenchError(
-            f"{page} has no <!-- bench:NAME --> block for {', '.join(sorted(missing))}"
+    old = {page: page.read_text() for page in pages}
+    present = {match[2] for text in old.values() for match in BLOCK.finditer(text)}
+    if missing := texts.keys() - present:
+        raise BenchError(f"no page has a <!-- bench:NAME --> block for {', '.join(sorted(missing))}")
+    for page, text in old.items():
+        page.write_text(
+            BLOCK.sub(lambda m: f"{m[1]}\n{texts.get(m[2]) or 'Not measured.'}\n\n{m[3]}", text)
         )
-    page.write_text(
-        BLOCK.sub(lambda m: f"{m[1]}\n{texts.get(m[2]) or 'Not measured.'}\n\n{m[3]}", text)
-    )

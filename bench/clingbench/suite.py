@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Suite:
     summary: str
     measure: Callable[[Session], Rows]
-    # Markdown, for the terminal and for the block of this suite's name in docs/performance.md.
+    # Markdown, for the terminal and for the block of this suite's name in the manual.
     tables: Callable[[Rows], str]
     # Called only when this suite has results; it may look at those of others.
     targets: Callable[[Results], list[Target]] = lambda _: []

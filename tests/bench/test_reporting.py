@@ -1,9 +1,10 @@
 """From samples to ratios, targets, the results file and the performance page."""
 
 import shutil
+from pathlib import Path
 
 import pytest
-from clingbench import report, results
+from clingbench import cli, report, results
 from clingbench.errors import BenchError
 from clingbench.results import Row, SuiteResult, mean_ratio
 from clingbench.suites import SUITES
@@ -61,24 +62,30 @@ def test_a_foreign_results_file_is_refused(tmp_path, text, cause):
         results.load(tmp_path / "results.json")
 
 
-def test_the_page_has_a_block_for_each_suite_and_only_blocks_change(tmp_path):
-    page = tmp_path / "performance.md"
-    shutil.copy(ROOT / "docs/performance.md", page)
-    prose = report.BLOCK.sub("", page.read_text())
-    report.fill_page(page, {name: f"figures of {name}" for name in SUITES})
-    assert all(f"\nfigures of {name}\n" in page.read_text() for name in SUITES)
-    assert report.BLOCK.sub("", page.read_text()) == prose
+def copies_of_the_pages(folder):
+    return [Path(shutil.copy(page, folder)) for page in cli.PAGES]
+
+
+def text_of(pages):
+    return "".join(page.read_text() for page in pages)
+
+
+def test_the_pages_have_a_block_for_each_suite_and_only_blocks_change(tmp_path):
+    pages = copies_of_the_pages(tmp_path)
+    prose = report.BLOCK.sub("", text_of(pages))
+    report.fill_pages(pages, {name: f"figures of {name}" for name in SUITES})
+    assert all(text_of(pages).count(f"\nfigures of {name}\n") == 1 for name in SUITES)
+    assert report.BLOCK.sub("", text_of(pages)) == prose
     with pytest.raises(BenchError, match="block for unheard-of"):
-        report.fill_page(page, {"unheard-of": ""})
+        report.fill_pages(pages, {"unheard-of": ""})
 
 
 def test_the_pages_figures_are_those_of_the_published_results(tmp_path):
     pytest.importorskip("matplotlib")
-    page = tmp_path / "performance.md"
-    shutil.copy(ROOT / "docs/performance.md", page)
+    pages = copies_of_the_pages(tmp_path)
     published = results.load(ROOT / "docs/performance/results.json")
-    report.fill_page(page, report.blocks(published, tmp_path, "performance/"))
-    assert page.read_text() == (ROOT / "docs/performance.md").read_text(), "bench/run --publish"
+    report.fill_pages(pages, report.blocks(published, tmp_path, "performance/"))
+    assert text_of(pages) == text_of(cli.PAGES), "bench/run --publish"
 
 
 def test_of_several_processes_the_busiest_is_profiled_and_sizes_add_up():

@@ -9,7 +9,7 @@ install_subdir(
   meson.current_source_dir(),
   install_dir: clingctl_modules,
   exclude_files: ['meson.build', 'clingctl.in'],
-  exclude_directories: ['__pycache__', 'audit/__pycache__', 'check/__pycache__'],
+  exclude_directories: ['__pycache__', 'audit/__pycache__', 'check/__pycache__', 'commands/__pycache__'],
 )
 install_data(options_table, install_dir: clingctl_modules)
 

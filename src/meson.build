@@ -58,33 +58,9 @@ core_sources = files(
   'thread/request.c',
   'thread/serve.c',
   'thread/tidy.c',
-  'report/report.c',
-  'report/signals.c',
-  'report/trace.c',
   'policy/policy.c',
-  'policy/audit/audit.c',
-  'policy/audit/ledger.c',
-  'policy/audit/recorder.c',
   'policy/context/context.c',
-  'policy/nullify/fault.c',
-  'policy/nullify/location.c',
-  'policy/nullify/logger.c',
-  'policy/nullify/nullify.c',
-  'policy/nullify/recent.c',
-  'policy/nullify/referrers.c',
-  'policy/nullify/slots.c',
-  'policy/nullify/stock.c',
   'policy/once/once.c',
-  'policy/trap/area.c',
-  'policy/trap/diagnosis.c',
-  'policy/trap/fork.c',
-  'policy/trap/history.c',
-  'policy/trap/lane.c',
-  'policy/trap/sample.c',
-  'policy/trap/sheet.c',
-  'policy/trap/state.c',
-  'policy/trap/trap.c',
-  'policy/trap/window.c',
   'policy/zero/zero.c',
   'core/allocate.c',
   'core/fork.c',
@@ -92,26 +68,12 @@ core_sources = files(
   'core/realloc.c',
   'core/start.c',
 )
+subdir('report')
+subdir('policy/audit')
+subdir('policy/nullify')
+subdir('policy/trap')
 
 # The heap verifier, which only that library has.
 verify_sources = files('pool/verify.c', 'thread/verify.c')
 
-api_sources = files(
-  'api/cxx_runtime.c',
-  'api/entry.c',
-  'api/explicit.c',
-  'api/fork.c',
-  'api/libc_version.c',
-  'api/limits.c',
-  'api/mallinfo.c',
-  'api/malloc.c',
-  'api/mapping.c',
-  'api/new.c',
-  'api/popen.c',
-  'api/rebind.c',
-  'api/rebuilt.c',
-  'api/signals.c',
-  'api/start.c',
-  'api/statistics.c',
-  'api/tokens.c',
-)
+subdir('api')

@@ -21,7 +21,7 @@ bool core_start(struct rebuilt rebuilt)
     heaps_start();
 
     enum policy policy = (enum policy)options.policy;
-    const struct policy_part *trap = trap_policy_start(policy);
+    const struct policy_part *trap = trap_policy_start(policy, false);
     if (policy == POLICY_TRAP && !trap)
         policy = POLICY_ONCE;
     sites_set_default_policy(policy);

@@ -15,11 +15,14 @@ LINK_FLAGS = [f"-Wl,--wrap={name}" for name in WRAPPED]
 
 
 def internal_sources():
-    """What src/meson.build puts in the internal library, and the rig that drives it."""
-    build_file = (SOURCE / "meson.build").read_text()
-    lists = re.findall(r"(?:core|verify)_sources = files\((.*?)\)", build_file, re.DOTALL)
-    names = re.findall(r"'(.*?)'", "".join(lists))
-    return [SOURCE / name for name in [*names, unwinder()["source"]]] + sorted(HERE.glob("rig/*.c"))
+    """What meson puts in the internal library, and the rig that drives it."""
+    listing = re.compile(r"(?:core|verify)_sources \+?= files\((.*?)\)", re.DOTALL)
+    listed = [
+        build_file.parent / name
+        for build_file in sorted(SOURCE.rglob("meson.build"))
+        for name in re.findall(r"'(.*?\.[cS])'", "".join(listing.findall(build_file.read_text())))
+    ]
+    return [*listed, SOURCE / unwinder()["source"], *sorted(HERE.glob("rig/*.c"))]
 
 
 def instrumented(name, sources, sanitizers, link_flags=LINK_FLAGS):

@@ -188,7 +188,7 @@ static void add_statistics(struct text *report)
     trap_unlock();
 }
 
-const struct policy_part *trap_policy_start(enum policy policy)
+const struct policy_part *trap_policy_start(enum policy policy, bool by_rule)
 {
     static const struct custom_kind kind = {.find = find, .resize = resize, .release = release};
     static struct policy_part part = {
@@ -199,7 +199,7 @@ const struct policy_part *trap_policy_start(enum policy policy)
                   .before_fork = fork_prepare,
                   .after_fork = fork_finish},
     };
-    if (policy != POLICY_TRAP && !options.sample)
+    if (policy != POLICY_TRAP && !by_rule && !options.sample)
         return NULL;
     if (vm_page_size != SMALL_PAGE || !area_start() || !history_start()) {
         log_message(vm_page_size != SMALL_PAGE ? "trapping is off: it needs pages of 4K"

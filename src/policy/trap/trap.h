@@ -19,4 +19,4 @@
 #include "policy/policy.h"
 
 /* `policy` is the process's. If trapping is wanted and cannot be had, this says so. */
-const struct policy_part *trap_policy_start(enum policy policy);
+const struct policy_part *trap_policy_start(enum policy policy, bool by_rule);

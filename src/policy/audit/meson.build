@@ -1,0 +1,5 @@
+core_sources += files(
+  'audit.c',
+  'ledger.c',
+  'recorder.c',
+)

@@ -1,0 +1,10 @@
+core_sources += files(
+  'fault.c',
+  'location.c',
+  'logger.c',
+  'nullify.c',
+  'recent.c',
+  'referrers.c',
+  'slots.c',
+  'stock.c',
+)

@@ -1,0 +1,5 @@
+core_sources += files(
+  'report.c',
+  'signals.c',
+  'trace.c',
+)

@@ -12,6 +12,7 @@ LAYERS = [
     "os",
     "space",
     "pool",
+    "rule",
     "site",
     "thread",
     "report",

@@ -82,7 +82,8 @@ def compile_program(sources, cc=None, flags=(), name=None, depends=()):
 
 def environment(options="", preload=LIBRARY, env=None):
     """The environment for a child. `preload` is a library, a list of them, or None for glibc."""
-    result = {k: v for k, v in os.environ.items() if k not in ("LD_PRELOAD", "CLING_OPTIONS")}
+    ours = ("LD_PRELOAD", "CLING_OPTIONS", "CLING_RULES")
+    result = {k: v for k, v in os.environ.items() if k not in ours}
     libraries = [preload] if isinstance(preload, str | Path) else list(preload or ())
     for library in libraries:
         # The loader only warns about a missing preload, and the test would then pass on glibc.

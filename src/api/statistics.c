@@ -6,13 +6,15 @@
 #include "pool/budget.h"
 #include "pool/census.h"
 #include "pool/hot_queue.h"
+#include "site/ruling.h"
 #include "space/meta.h"
 
 #include <string.h>
 
 /* Readers may rely on every field of a version. Adding one keeps the number. */
 #define FORMAT_VERSION 1
-#define REPORT_SIZE 2048
+#define FIELDS_SIZE 2048
+#define RULE_LINE_SIZE 64 /* without the rule's text */
 
 #define QUOTED(value) #value
 #define VERSION_STRING(major, minor, patch) QUOTED(major) "." QUOTED(minor) "." QUOTED(patch)
@@ -83,12 +85,29 @@ struct cling_stats statistics_take(void)
     return stats;
 }
 
+static void add_rules(struct text *report, uint64_t *objects)
+{
+    rules_count_objects(objects);
+    for (size_t i = 0; i < rules_count(); i++) {
+        text_add(report, "\ncling:   rule ");
+        text_add_printable(report, rule_numbered(i)->text, strlen(rule_numbered(i)->text));
+        text_add(report, " objects=");
+        text_add_decimal(report, objects[i]);
+    }
+}
+
 /* In one piece, so that the reports of several processes do not mix. */
 void statistics_print(line_sink *print)
 {
     struct cling_stats stats = statistics_take();
-    char buffer[REPORT_SIZE];
-    struct text report = TEXT_IN(buffer);
+    char buffer[FIELDS_SIZE];
+    size_t size = sizeof buffer;
+    for (size_t i = 0; i < rules_count(); i++)
+        size += strlen(rule_numbered(i)->text) + RULE_LINE_SIZE;
+    uint64_t *objects =
+        rules_count() ? meta_allocate(rules_count() * sizeof *objects + size) : NULL;
+    struct text report =
+        objects ? (struct text){(char *)(objects + rules_count()), size, 0} : TEXT_IN(buffer);
     text_add(&report, "cling: statistics version=");
     text_add_decimal(&report, FORMAT_VERSION);
     text_add(&report, " pid=");
@@ -101,7 +120,10 @@ void statistics_print(line_sink *print)
         statistics_add_field(&report, fields[i].name, value);
     }
     POLICIES_CALL(add_statistics, &report);
+    if (objects)
+        add_rules(&report, objects);
     print(&report);
+    meta_free(objects);
 }
 
 EXPORT void cling_get_stats(struct cling_stats *stats, size_t size)

@@ -2,6 +2,7 @@
 
 #include "core/free.h"
 #include "policy/policy.h"
+#include "site/ruling.h"
 #include "thread/serve.h"
 #include "thread/tidy.h"
 
@@ -40,10 +41,15 @@ void *core_allocate(struct request *request)
 
     struct cursor cursor;
     struct cache_entry *entry = request_find_site(heap, request, &cursor);
-    void *object =
-        heap && !needs.every_allocation ? request_serve_from_bin(heap, request, entry) : NULL;
+    /* A request that a rule has taken past an open call must still help to classify that. */
+    bool is_routine =
+        heap && !needs.every_allocation && (!request->walked || request->walked == request->site);
+    void *object = is_routine ? request_serve_from_bin(heap, request, entry) : NULL;
     if (!object)
         object = serve_by_policy(heap, request);
+    if (UNLIKELY(request->site->ruling) && object)
+        ruling_note_object(request->site, object, !request->moving);
+    request->walked = NULL;
     request->cursor = NULL;
     core_check_for_races();
     return object;

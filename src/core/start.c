@@ -8,6 +8,7 @@
 #include "policy/once/once.h"
 #include "policy/trap/trap.h"
 #include "policy/zero/zero.h"
+#include "rule/rule.h"
 
 bool core_start(struct rebuilt rebuilt)
 {
@@ -19,11 +20,14 @@ bool core_start(struct rebuilt rebuilt)
         return false;
     space_start();
     heaps_start();
+    rules_start();
 
     enum policy policy = (enum policy)options.policy;
-    const struct policy_part *trap = trap_policy_start(policy, false);
-    if (policy == POLICY_TRAP && !trap)
-        policy = POLICY_ONCE;
+    const struct policy_part *trap = trap_policy_start(policy, rules_want(POLICY_TRAP));
+    if (!trap) {
+        policy = policy == POLICY_TRAP ? POLICY_ONCE : policy;
+        rules_replace_policy(POLICY_TRAP, POLICY_ONCE);
+    }
     sites_set_default_policy(policy);
 
     /* In the order in which their hooks run. */

@@ -35,15 +35,21 @@ bool module_find_libc(struct module *module)
 static const char *program_name(void)
 {
     static char name[NAME_SIZE];
-    static _Atomic bool known;
-    if (!ACQUIRE(known) &&
-        SYSTEM_CALL(readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)name, NAME_SIZE - 1) > 0)
-        PUBLISH(known, true);
+    static _Atomic bool has_asked;
+    if (!ACQUIRE(has_asked)) {
+        SYSTEM_CALL(readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)name, NAME_SIZE - 1);
+        PUBLISH(has_asked, true);
+    }
     /* Without AT_BASE the loader was run as a program, and /proc names that. */
-    if (ACQUIRE(known) && getauxval(AT_BASE))
+    if (name[0] && getauxval(AT_BASE))
         return name;
     const char *given = (const char *)getauxval(AT_EXECFN);
     return given ? given : "program";
+}
+
+void modules_note_program_name(void)
+{
+    program_name();
 }
 
 const char *module_name(const struct module *module)

@@ -31,5 +31,8 @@ bool module_is_loader(uintptr_t address);
 
 void modules_start(void);
 
+/* Looks the program's name up now, since a sandbox may forbid that later. */
+void modules_note_program_name(void);
+
 /* Adds "MODULE+0xOFFSET", with the offset that addr2line takes, or else the bare address. */
 void module_add_location(struct text *text, uintptr_t address);

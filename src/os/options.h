@@ -6,7 +6,7 @@
 
 #define OPTION_PATH_MAX 1024
 
-/* The choices of options.def, in its order. */
+/* The choices of options.def, in its order. Each policy is stricter than those before it. */
 enum policy { POLICY_SITE, POLICY_CONTEXT, POLICY_ONCE, POLICY_TRAP };
 enum { EXHAUSTION_SITE, EXHAUSTION_FAIL };
 

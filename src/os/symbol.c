@@ -92,7 +92,7 @@ static struct bytes build_id_among(uintptr_t next, size_t size, size_t alignment
     return (struct bytes){0};
 }
 
-static struct bytes build_id_of(const struct module *module)
+struct bytes symbol_build_id(const struct module *module)
 {
     size_t count;
     const ElfW(Phdr) *segments = elf_segments(module, &count);
@@ -107,7 +107,7 @@ static struct bytes build_id_of(const struct module *module)
 void symbol_add_build_id(struct text *text, const struct module *module)
 {
     static const char digits[] = "0123456789abcdef";
-    struct bytes id = build_id_of(module);
+    struct bytes id = symbol_build_id(module);
     for (size_t i = 0; i < id.size; i++) {
         text_add_bytes(text, &digits[id.start[i] / 16], 1);
         text_add_bytes(text, &digits[id.start[i] % 16], 1);
@@ -134,7 +134,7 @@ static struct bytes read_only_part_of(const struct module *module)
 
 struct bytes symbol_identity(const struct module *module)
 {
-    struct bytes identity = build_id_of(module);
+    struct bytes identity = symbol_build_id(module);
     if (identity.size < IDENTITY_MIN)
         identity = read_only_part_of(module);
     return identity.size <= IDENTITY_MAX ? identity : (struct bytes){0};

@@ -32,6 +32,9 @@ struct bytes {
     size_t size;
 };
 
+/* It may be none. */
+struct bytes symbol_build_id(const struct module *module);
+
 /* Bytes that are equal only in modules with the same code: the build id, or else the code itself if
  * there is little. They may be none. */
 struct bytes symbol_identity(const struct module *module);

@@ -2,6 +2,7 @@
 
 #include "os/symbol.h"
 #include "pool/object.h"
+#include "rule/match.h"
 #include "site/table.h"
 #include "space/meta.h"
 #include "space/registry.h"
@@ -21,6 +22,7 @@ struct plugin {
     struct call *calls;
     uintptr_t base;
     struct bytes identity; /* a copy; see symbol_identity */
+    uintptr_t hash;        /* see plugin_hash */
     uint32_t next_unloaded;
 };
 
@@ -45,13 +47,20 @@ static struct plugin *plugin_named(uint32_t value)
     return value ? registry_at(&plugins, value - 1, sizeof(struct plugin)) : NULL;
 }
 
-/* Identities are compared whole, so a collision costs only a plugin's old sites. */
-static uintptr_t identity_hash(struct bytes identity)
+static uintptr_t hash_bytes(uintptr_t hash, const unsigned char *bytes, size_t size)
 {
-    uintptr_t hash = identity.size;
-    for (size_t i = 0; i < identity.size; i++)
-        hash = (hash + identity.start[i]) * 0x9e3779b97f4a7c15;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash + bytes[i]) * 0x9e3779b97f4a7c15;
     return hash;
+}
+
+/* Identities are compared whole, so a collision costs only a plugin's old sites. Rules can tell two
+ * copies of a module apart by name. */
+static uintptr_t plugin_hash(const struct module *module, struct bytes identity)
+{
+    const char *name = rules_count() ? module->map->l_name : "";
+    return hash_bytes(hash_bytes(identity.size, identity.start, identity.size),
+                      (const unsigned char *)name, strlen(name));
 }
 
 /* The object that holds the loader's record of a module, or zero if that is not ours to see freed.
@@ -65,9 +74,8 @@ static uintptr_t module_record(const struct module *module)
 }
 
 /* The value of the unloaded plugin with this identity, which stops counting as that; or zero. */
-static uint32_t plugin_take_unloaded(struct bytes identity)
+static uint32_t plugin_take_unloaded(struct bytes identity, uintptr_t hash)
 {
-    uintptr_t hash = identity_hash(identity);
     uint32_t value = look_up(hash, BY_IDENTITY);
     const struct plugin *plugin = plugin_named(value);
     if (!plugin || plugin->identity.size != identity.size ||
@@ -94,7 +102,8 @@ static struct plugin *plugin_of(const struct module *module, uintptr_t record)
     if (value)
         return plugin_named(value);
     struct bytes identity = symbol_identity(module);
-    if (!(value = plugin_take_unloaded(identity)) && !(value = plugin_add(identity)))
+    uintptr_t hash = plugin_hash(module, identity);
+    if (!(value = plugin_take_unloaded(identity, hash)) && !(value = plugin_add(identity)))
         return NULL;
     if (!table_set(&table, record, BY_RECORD, value))
         return NULL;
@@ -105,14 +114,18 @@ static struct plugin *plugin_of(const struct module *module, uintptr_t record)
         table_set(&table, LOAD(call->address), BY_ADDRESS, call->number + 1);
     }
     plugin->base = module->map->l_addr;
+    plugin->hash = hash;
     return plugin;
 }
 
-static struct call *call_add(uintptr_t address, struct plugin *plugin)
+static struct call *call_add(uintptr_t address, struct plugin *plugin,
+                             const struct rule_set *rules_met)
 {
-    struct call *call = registry_add(&calls, sizeof *call);
+    struct rule_set *copy = rules_met ? meta_allocate(sizeof *copy) : NULL;
+    struct call *call = copy || !rules_met ? registry_add(&calls, sizeof *call) : NULL;
     if (!call)
         return NULL;
+    call->rules = copy ? memcpy(copy, rules_met, sizeof *copy) : NULL;
     call->number = LOAD(calls.count) - 1;
     STORE(call->address, address);
     if (plugin) {
@@ -126,11 +139,13 @@ static NOINLINE struct call *call_find_or_add(uintptr_t address)
 {
     struct module module;
     uintptr_t record = module_find(address, &module) ? module_record(&module) : 0;
+    struct rule_set rules_met = {0};
+    bool has_rules = rules_count() && rules_match(address, &rules_met);
     lock_acquire(&sites_lock);
     struct plugin *plugin = record ? plugin_of(&module, record) : NULL;
     struct call *call = call_lookup(address);
     if (!call && (plugin || !record))
-        call = call_add(address, plugin);
+        call = call_add(address, plugin, has_rules ? &rules_met : NULL);
     lock_release(&sites_lock);
     return call;
 }
@@ -183,9 +198,8 @@ struct call *calls_unload(const void *record)
     }
     table_set(&table, (uintptr_t)record, BY_RECORD, 0);
     if (plugin->identity.size) {
-        uintptr_t hash = identity_hash(plugin->identity);
-        plugin->next_unloaded = look_up(hash, BY_IDENTITY);
-        table_set(&table, hash, BY_IDENTITY, value);
+        plugin->next_unloaded = look_up(plugin->hash, BY_IDENTITY);
+        table_set(&table, plugin->hash, BY_IDENTITY, value);
     }
     return plugin->calls;
 }

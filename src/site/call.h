@@ -3,6 +3,7 @@
  * same code is loaded again, at whatever address. */
 #pragma once
 
+#include "rule/rule.h"
 #include "site/frame_rule.h"
 
 enum verdict { VERDICT_OPEN, VERDICT_PLAIN, VERDICT_WRAPPER };
@@ -12,7 +13,8 @@ struct call {
     _Atomic uint64_t frame_rule;      /* packed, with a mark that it has been read */
     _Atomic uint32_t function_offset; /* from its function's start; read with the frame rule */
     uint32_t number;
-    _Atomic uint32_t open_bytes; /* allocated through it while the verdict was open */
+    const struct rule_set *rules; /* that it falls under, or NULL */
+    _Atomic uint32_t open_bytes;  /* allocated through it while the verdict was open */
     _Atomic uint8_t verdict;
     _Atomic uint8_t recursions; /* see site.c */
     _Atomic bool unloaded;

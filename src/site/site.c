@@ -1,6 +1,7 @@
 #include "site/site.h"
 
 #include "os/module.h"
+#include "site/ruling.h"
 #include "site/trial.h"
 
 #include <cling_compiler.h>
@@ -74,7 +75,9 @@ static void site_inherit(struct site *site, struct site *parent)
     site->parent = parent;
     site->sibling = parent->first_child;
     parent->first_child = site->number;
-    site->policy = parent->policy;
+    site->policy = site->ruling
+                       ? (uint8_t)rule_set_policy(site_rules(site), (enum policy)parent->policy)
+                       : parent->policy;
     site->is_exact = parent->is_exact;
     site->in_loader = parent->in_loader || (site->call && parent->callers == 0 && !is_caller &&
                                             module_is_loader(site->call->address));
@@ -100,10 +103,12 @@ static struct site *site_link(struct site *site, uintptr_t address)
 static struct site *site_add(struct site *parent, uintptr_t address, struct call *call)
 {
     uint32_t number = LOAD(site_registry.count);
-    struct site *site = registry_add(&site_registry, sizeof *site);
+    uint32_t ruling = ruling_add(number, parent, call);
+    struct site *site = ruling != RULING_FAILED ? registry_add(&site_registry, sizeof *site) : NULL;
     if (!site)
         return NULL;
     site->number = number;
+    site->ruling = ruling;
     site->call = call;
     site_inherit(site, parent);
     if (parent->number == SITE_CONTEXT)

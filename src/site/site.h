@@ -38,7 +38,7 @@ struct site {
     _Alignas(CACHE_LINE) struct site *parent; /* nearer to malloc */
     struct call *call;                        /* NULL in a root */
     uint32_t number;
-    uint8_t policy;       /* of its pools: its parent's, and at first the process's */
+    uint8_t policy;       /* of its pools: the strictest of the process's and its rules' */
     uint8_t wrappers;     /* passed on the way here */
     uint8_t callers;      /* passed beyond the site */
     uint8_t libc_callers; /* those of them that a site in libc has before the path leaves libc */
@@ -54,6 +54,7 @@ struct site {
     _Atomic bool has_many_sizes;
     _Atomic uint8_t classes[2];       /* the first size classes that it was asked for */
     _Atomic uint8_t first_objects;    /* that sampling has seen */
+    uint32_t ruling;                  /* fixed, and zero without rules; see ruling.h */
     _Atomic(struct path_word *) path; /* see path.h */
     _Atomic(struct pool *) pools;     /* newest first */
     _Atomic uint8_t one_time_units[SMALL_CLASSES]; /* what each class has had before its pool */

@@ -4,6 +4,7 @@
 #include "pool/range.h"
 #include "pool/runs.h"
 #include "pool/shared.h"
+#include "site/ruling.h"
 #include "space/meta.h"
 #include "thread/fast.h"
 #include "thread/release.h"
@@ -112,6 +113,7 @@ void bin_release_current(struct bin *bin)
         range_return(bucket);
     } else {
         bin->may_refill = false; /* the policy must be asked for the next */
+        ruling_note_bucket(bucket);
         once_close(bucket);
     }
 }

@@ -1,5 +1,6 @@
 #include "thread/request.h"
 
+#include "site/ruling.h"
 #include "site/trial.h"
 
 static NOINLINE struct cache_entry *walk_to_site(struct heap *heap, struct request *request,
@@ -11,8 +12,10 @@ static NOINLINE struct cache_entry *walk_to_site(struct heap *heap, struct reque
         *cursor = cursor_above(request->frame);
         site = site_resolve(root, cursor);
     } while (site_note_class(site, size_class(request->size)));
-    request->site = site_with_pools(site);
+    request->site = request->walked = site_with_pools(site);
     request->cursor = cursor;
+    if (rules_count() && !site_is_complete(request->site))
+        request->site = site_under_rules(site, *cursor);
 
     if (!heap || site == root || !site_is_complete(site) || cursor->is_doubtful ||
         cursor->has_skipped)
@@ -45,8 +48,8 @@ struct cache_entry *request_find_site(struct heap *heap, struct request *request
 
 void request_finish(const struct request *request, const void *object)
 {
-    struct site *site = request->site;
-    if (request->cursor && site->call && LOAD(site->role) == ROLE_OPEN &&
+    struct site *site = request->walked;
+    if (site && site->call && LOAD(site->role) == ROLE_OPEN &&
         request->cursor->address == site->call->address)
         trial_observe(site->call, request->cursor, object, request->size);
 }

@@ -17,8 +17,10 @@ struct request {
     bool one_time; /* the memory must never be used again */
 
     /* Set by request_find_site. */
-    struct site *site;           /* another thread may turn it into a wrapper at any time */
-    const struct cursor *cursor; /* at the site, if the stack was walked; or NULL */
+    struct site *site; /* another thread may turn it into a wrapper at any time */
+    struct site
+        *walked; /* where a walk of the stack ended, or NULL. A rule may put `site` beyond */
+    const struct cursor *cursor; /* at that place */
 };
 
 static inline struct shape shape_of(size_t size, size_t alignment)

@@ -79,7 +79,8 @@ void *request_serve_from_bin(struct heap *heap, const struct request *request,
     struct descriptor *bucket = bin_refill(heap, bin);
     if (!bucket)
         return NULL;
-    if (entry)
+    /* The fast path counts nothing for rules, so it gets only buckets that count by themselves. */
+    if (entry && (!request->site->ruling || descriptor_kind(bucket) == KIND_ONCE_BUCKET))
         entry->bucket = bucket;
     void *object = fast_take(heap, bucket, shape);
     return object && request->zero ? memset(object, 0, request->size) : object;
@@ -217,7 +218,7 @@ static struct pool *range_pool(struct heap *heap, const struct request *request,
     struct site *site = request->site;
     if (request->one_time)
         return NULL;
-    if (!site_is_complete(site) && request->cursor) {
+    if (!site_is_complete(site) && site == request->walked) {
         site = site_resolve_fully(site, *request->cursor);
         if (site_is_complete(site) && site != request->site &&
             !policy_has_private_pools(site->policy))

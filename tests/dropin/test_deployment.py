@@ -118,7 +118,8 @@ def test_a_setgid_program_ignores_the_environments_options(tmp_path):
 
     os.chown(program, -1, groups[0])
     program.chmod(0o2710)
-    result = GLIBC.run(program, "allocate_a_little", options=options)
+    rules = {"CLING_RULES": "a line that would get a message"}
+    result = GLIBC.run(program, "allocate_a_little", options=f"{options}:rules=absent", env=rules)
     if not figures(result)["secure"]:
         pytest.skip("setgid has no effect here (nosuid or no_new_privs)")
     assert figures(result)["served_by_cling"]

@@ -36,3 +36,12 @@ def test_the_options_parser(tmp_path):
         (tmp_path / name).write_text(f"{name}=1:{name}='once',{name}=18446744073709551615K")
     (tmp_path / "long").write_text("log_path=" + "x" * 1023)
     assert fuzz(program, tmp_path, 20_000, "-max_len=1200") > 100
+
+
+def test_the_rules_parser(tmp_path):
+    names = ["rule/parse.c", "os/options.c", "base/text.c"]
+    sources = [HERE / "fuzz" / "rules.c", *(SOURCE / name for name in names)]
+    program = instrumented("fuzz-rules", sources, "fuzzer,address,undefined", link_flags=[])
+    seed = "\ufeffversion 1\r\nonce : a.c:1 # why\n code 0aF1 0x1-0x2f,0x30 lib a.so\ntrap:b\r"
+    (tmp_path / "seed").write_text(seed)
+    assert fuzz(program, tmp_path, 20_000, "-max_len=200") > 100

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define CALL_RELATIVE 0xe8
+
 SPARSE struct probe_record probe_records[PROBE_COUNT];
 
 bool machine_has_shadow_stack(void)
@@ -14,7 +16,7 @@ bool machine_has_shadow_stack(void)
 
 bool machine_follows_call(uintptr_t address)
 {
-    enum { CALL_RELATIVE = 0xe8, GROUP_5 = 0xff, OPERATION_MASK = 0x38, CALL_INDIRECT = 0x10 };
+    enum { GROUP_5 = 0xff, OPERATION_MASK = 0x38, CALL_INDIRECT = 0x10 };
     static const int indirect_lengths[] = {2, 3, 4, 6, 7};
 
     const unsigned char *end = (const unsigned char *)address;
@@ -26,6 +28,46 @@ bool machine_follows_call(uintptr_t address)
             return true;
     }
     return false;
+}
+
+/* The address that the last four bytes of an instruction refer to. */
+static uintptr_t relative_to(uintptr_t end)
+{
+    int32_t distance;
+    memcpy(&distance, (const void *)(end - sizeof distance), sizeof distance);
+    return end + (uintptr_t)(intptr_t)distance;
+}
+
+/* The destination of a call or jump through a table, if the instruction at `start` is that. */
+static uintptr_t through_table(uintptr_t start, const char operation[2], bytes_check *is_readable,
+                               const void *context)
+{
+    enum { LENGTH = 6 };
+    uintptr_t target = 0;
+    if (is_readable(start, LENGTH, context) && memcmp((const void *)start, operation, 2) == 0 &&
+        is_readable(relative_to(start + LENGTH), sizeof target, context))
+        memcpy(&target, (const void *)relative_to(start + LENGTH), sizeof target);
+    return target;
+}
+
+uintptr_t machine_callee(uintptr_t return_address, bytes_check *is_readable, const void *context)
+{
+    if (is_readable(return_address - 5, 5, context) &&
+        ((const unsigned char *)return_address)[-5] == CALL_RELATIVE)
+        return relative_to(return_address);
+    return through_table(return_address - 6, "\xff\x15", is_readable, context);
+}
+
+uintptr_t machine_jump_target(uintptr_t function, bytes_check *is_readable, const void *context)
+{
+    static const char prefixes[][5] = {"\xf3\x0f\x1e\xfa" /* endbr64 */, "\xf2" /* bnd */};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        size_t length = strlen(prefixes[i]);
+        if (is_readable(function, length, context) &&
+            memcmp((const void *)function, prefixes[i], length) == 0)
+            function += length;
+    }
+    return through_table(function, "\xff\x25", is_readable, context);
 }
 
 /* `code` has four bytes or more, and starts with the prefix of a 64-bit operation. */

@@ -26,6 +26,15 @@ bool machine_has_shadow_stack(void);
  * and the unwind information found at those belongs to an unrelated function. */
 bool machine_follows_call(uintptr_t address);
 
+typedef bool bytes_check(uintptr_t address, size_t size, const void *context);
+
+/* The function that the call before a return address names, directly or through a table; or zero.
+ * Other bytes may look like such a call, so the result may be any address. */
+uintptr_t machine_callee(uintptr_t return_address, bytes_check *is_readable, const void *context);
+
+/* Where a function leads that is only a jump through a table, as the linker makes them; or zero. */
+uintptr_t machine_jump_target(uintptr_t function, bytes_check *is_readable, const void *context);
+
 /* What some code may do to the stack pointer that unwind information cannot know of. */
 enum stack_change {
     STACK_FIXED,

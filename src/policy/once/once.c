@@ -1,6 +1,7 @@
 #include "policy/once/once.h"
 
 #include "pool/budget.h"
+#include "rule/rule.h"
 
 /* Everything passes through the purge queue, and longer batches merge into fewer system calls. */
 #define PURGE_BATCH_BYTES (4 * MIB)
@@ -21,7 +22,7 @@ const struct policy_part *once_policy_start(enum policy policy)
 {
     static const struct policy_part part = {.hooks.allocate = make_one_time,
                                             .needs.purge_batch_bytes = PURGE_BATCH_BYTES};
-    if (policy != POLICY_ONCE)
+    if (policy != POLICY_ONCE && !rules_want(POLICY_ONCE))
         return NULL;
     budget_start();
     return &part;

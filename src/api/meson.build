@@ -1,4 +1,5 @@
 api_sources = files(
+  'complaints.c',
   'cxx_runtime.c',
   'entry.c',
   'explicit.c',

@@ -1,5 +1,6 @@
 #include "api/start.h"
 
+#include "api/complaints.h"
 #include "api/fork.h"
 #include "api/rebind.h"
 #include "api/rebuilt.h"
@@ -17,7 +18,7 @@ static void options_start(struct rebuilt rebuilt)
     options_set_defaults(&options);
     if (rebuilt.context)
         options.policy = POLICY_CONTEXT;
-    options_parse(&options, string ? string : "", log_line_to_stderr);
+    options_parse(&options, string ? string : "", complain_of_setting);
     log_anchor_path(options.log_path);
     log_anchor_path(options.audit_path);
     log_start();

@@ -1,5 +1,6 @@
 #include "pool/budget.h"
 
+#include "base/describe.h"
 #include "os/log.h"
 #include "os/options.h"
 #include "os/process.h"
@@ -15,8 +16,14 @@ static struct {
     _Atomic bool is_spent;
 } budgets[2]; /* small, large */
 
+static _Atomic bool told_of_size;
 static _Atomic size_t used_outside;
 static _Atomic size_t address_limit, data_limit;
+
+DESCRIBE(VARIABLE("small_used", budgets[0].used); VARIABLE("small_spent", budgets[0].is_spent);
+         VARIABLE("large_used", budgets[1].used); VARIABLE("large_spent", budgets[1].is_spent);
+         VARIABLE("too_large", told_of_size); VARIABLE("used_outside", used_outside);
+         VARIABLE("address_limit", address_limit); VARIABLE("data_limit", data_limit))
 
 void budget_start(void)
 {
@@ -30,7 +37,8 @@ void budget_note_limit(int resource, size_t bytes)
         STORE(*(resource == RLIMIT_AS ? &address_limit : &data_limit), bytes);
 }
 
-/* Under a limit the two budgets together are half of it, of which either may take most. */
+/* Under a limit the two budgets together are half of it, of which either may take most.
+ * clingctl/live/budget.py does the same sum. */
 static size_t budget_size(bool is_large)
 {
     size_t most = space.capacity / (is_large ? 4 : 2);
@@ -70,7 +78,6 @@ bool budget_has_room(bool is_large, size_t size)
 
 enum budget_verdict budget_check(bool is_large, size_t size)
 {
-    static _Atomic bool told_of_size;
     if (LOAD(budgets[is_large].is_spent))
         return BUDGET_SPENT;
     if (budget_has_room(is_large, size))

@@ -1,11 +1,16 @@
 #include "pool/census.h"
 
+#include "base/describe.h"
 #include "pool/bucket.h"
 #include "pool/once.h"
 
 static struct {
     _Atomic size_t objects, bytes;
 } custom[2]; /* small, large */
+
+DESCRIBE(VARIABLE("custom_small", custom[0].objects); VARIABLE("custom_large", custom[1].objects);
+         VARIABLE("custom_small_bytes", custom[0].bytes);
+         VARIABLE("custom_large_bytes", custom[1].bytes))
 
 void census_count(size_t size, int change)
 {

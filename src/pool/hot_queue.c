@@ -1,5 +1,6 @@
 #include "pool/hot_queue.h"
 
+#include "base/describe.h"
 #include "os/clock.h"
 
 /* The margin above the peak: a base, and this share of what hot_percent allows. */
@@ -28,6 +29,8 @@ static struct {
     _Atomic size_t peak, highest, refaulted, hasty;
     _Atomic uint32_t oldest_at;
 } total;
+
+DESCRIBE(VARIABLE("hot_bytes", total.hot))
 
 ALWAYS_INLINE size_t count(_Atomic size_t *counter, size_t change)
 {

@@ -1,5 +1,6 @@
 #include "pool/pool.h"
 
+#include "base/describe.h"
 #include "pool/bucket.h"
 #include "space/meta.h"
 
@@ -10,6 +11,8 @@ static struct {
 } stripes[STRIPES];
 
 static _Atomic size_t created;
+
+DESCRIBE(VARIABLE("pools", created))
 
 struct pool *pool_create(uint32_t site, enum policy policy, struct shape shape,
                          const struct pool *outgrown)

@@ -1,6 +1,7 @@
 #include "site/probe.h"
 
 #include "base/bits.h"
+#include "base/describe.h"
 #include "os/options.h"
 
 #define PASSES_MAX 64
@@ -9,6 +10,8 @@
 #define UNTAGGED (((uintptr_t)1 << 47) - 1)
 
 static _Atomic size_t planted;
+
+DESCRIBE(VARIABLE("probes", planted))
 
 bool probe_is_allowed(void)
 {

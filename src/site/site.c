@@ -1,5 +1,6 @@
 #include "site/site.h"
 
+#include "base/describe.h"
 #include "os/module.h"
 #include "site/ruling.h"
 #include "site/trial.h"
@@ -17,6 +18,8 @@ struct table site_table = TABLE_EMPTY;
 struct registry site_registry;
 
 static _Atomic size_t overflows;
+
+DESCRIBE(VARIABLE("overflows", overflows))
 
 uint32_t sites_count(void)
 {

@@ -1,5 +1,6 @@
 #include "space/meta.h"
 
+#include "base/describe.h"
 #include "base/size_class.h"
 #include "os/vm.h"
 
@@ -35,6 +36,8 @@ struct shelf {
 static struct lock lock;
 static struct shelf shelves[SMALL_CLASSES];
 static _Atomic size_t bytes_in_use;
+
+DESCRIBE(VARIABLE("meta_bytes", bytes_in_use))
 
 /* The first arena costs no system call and no page table. */
 SPARSE static char first_arena[3 * SLAB_SIZE];

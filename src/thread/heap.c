@@ -1,5 +1,6 @@
 #include "thread/heap.h"
 
+#include "base/describe.h"
 #include "base/needs.h"
 #include "space/registry.h"
 #include "thread/bin.h"
@@ -20,6 +21,9 @@ static bool has_key;
 
 /* Of threads without a heap. */
 static _Atomic uint64_t small_requests, large_requests;
+
+DESCRIBE(VARIABLE("heaps", heaps); VARIABLE("small_requests", small_requests);
+         VARIABLE("large_requests", large_requests))
 
 uint32_t heaps_count(void)
 {

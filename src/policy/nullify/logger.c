@@ -1,8 +1,11 @@
 #include "policy/nullify/logger.h"
 
+#include "base/describe.h"
 #include "os/vm.h"
 
 static _Atomic(struct logger *) loggers;
+
+DESCRIBE(VARIABLE("loggers", loggers))
 
 struct logger *logger_acquire(void)
 {

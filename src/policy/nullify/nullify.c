@@ -1,5 +1,6 @@
 #include "policy/nullify/nullify.h"
 
+#include "base/describe.h"
 #include "os/log.h"
 #include "policy/nullify/fault.h"
 #include "policy/nullify/location.h"
@@ -14,6 +15,8 @@ SPARSE static struct recent recent;
 static pthread_key_t ending_key;
 static bool has_key;
 static _Atomic uint64_t dropped;
+
+DESCRIBE(VARIABLE("nullify", is_on); VARIABLE("recent", recent); VARIABLE("dropped", dropped))
 
 static void thread_end(void *logger)
 {

@@ -1,5 +1,6 @@
 #include "policy/nullify/stock.h"
 
+#include "base/describe.h"
 #include "os/vm.h"
 
 #define FRESH_STEP (256 * KIB)
@@ -16,6 +17,8 @@ static struct depot {
 } depots[STOCK_KINDS];
 
 static _Atomic size_t mapped_bytes;
+
+DESCRIBE(VARIABLE("stock_bytes", mapped_bytes))
 
 static void depot_push(struct depot *depot, struct piece *first, struct piece *last)
 {

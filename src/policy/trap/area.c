@@ -1,5 +1,6 @@
 #include "policy/trap/area.h"
 
+#include "base/describe.h"
 #include "os/alias.h"
 #include "pool/budget.h"
 #include "space/meta.h"
@@ -19,6 +20,9 @@ static char *base;
 static size_t capacity;
 static _Atomic size_t taken;
 static struct leaf *leaves;
+
+DESCRIBE(VARIABLE("area_taken", taken); VARIABLE("leaves", leaves); STRUCT(leaf);
+         MEMBER(leaf, entries))
 
 bool area_start(void)
 {

@@ -26,5 +26,11 @@ void signal_send_again(int number, const siginfo_t *info);
 /* The kernel's number for this thread. It takes no system call. */
 uint32_t thread_number(void);
 
+#define THREAD_NAME_SIZE 16
+
+/* Each leaves the name empty if it cannot be had. The second needs /proc, and a live thread. */
+void thread_read_own_name(char name[THREAD_NAME_SIZE]);
+void thread_read_name(uint32_t number, char name[THREAD_NAME_SIZE]);
+
 /* Whether the word at `address` can be read without a fault. */
 bool word_is_readable(uintptr_t address);

@@ -34,7 +34,7 @@ bool library_start(void)
     if (!has_options)
         options_start(rebuilt);
     has_options = true;
-    if (!core_start(rebuilt))
+    if (!core_start(rebuilt, complain_of_setting))
         return false;
     PUBLISH(library_is_ready, true);
 

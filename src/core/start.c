@@ -10,7 +10,7 @@
 #include "policy/zero/zero.h"
 #include "rule/rule.h"
 
-bool core_start(struct rebuilt rebuilt)
+bool core_start(struct rebuilt rebuilt, line_sink *complain)
 {
     vm_start();
     size_classes_start();
@@ -20,7 +20,7 @@ bool core_start(struct rebuilt rebuilt)
         return false;
     space_start();
     heaps_start();
-    rules_start();
+    rules_start(complain);
 
     enum policy policy = (enum policy)options.policy;
     const struct policy_part *trap = trap_policy_start(policy, rules_want(POLICY_TRAP));

@@ -1,7 +1,7 @@
 /* Starts the heap and the policies, from `options`. */
 #pragma once
 
-#include "base/compiler.h"
+#include "os/options.h"
 
 /* What the loaded modules were rebuilt for. */
 struct rebuilt {
@@ -9,4 +9,4 @@ struct rebuilt {
 };
 
 /* Returns false if there is no memory. It may then be tried again. */
-bool core_start(struct rebuilt rebuilt);
+bool core_start(struct rebuilt rebuilt, line_sink *complain);

@@ -13,7 +13,7 @@
 
 struct rules rules;
 
-static void read_file(const char *path)
+static void read_file(const char *path, line_sink *complain)
 {
     size_t size;
     long descriptor = file_open_regular(path, &size);
@@ -23,24 +23,24 @@ static void read_file(const char *path)
     if (descriptor >= 0)
         log_close(descriptor);
     if (count >= 0)
-        rules_parse(&rules, path, text, (size_t)count, log_line_to_stderr);
+        rules_parse(&rules, path, text, (size_t)count, complain);
     else
         rules_complain(path, 0,
                        count == -EFBIG    ? "it is over 1 MiB"
                        : count == -ESPIPE ? "it is not a regular file"
                                           : strerrordesc_np((int)-count),
-                       log_line_to_stderr);
+                       complain);
 }
 
-void rules_start(void)
+void rules_start(line_sink *complain)
 {
     if (options.rules[0])
-        read_file(options.rules);
+        read_file(options.rules, complain);
     const char *value = process_environment(VARIABLE);
     size_t size = value ? strlen(value) : 0;
     char *text = size ? meta_allocate(size + 1) : NULL;
     if (text)
-        rules_parse(&rules, VARIABLE, memcpy(text, value, size), size, log_line_to_stderr);
+        rules_parse(&rules, VARIABLE, memcpy(text, value, size), size, complain);
     if (rules.count)
         modules_note_program_name();
 }

@@ -59,7 +59,7 @@ static inline bool rule_set_has(const struct rule_set *set, size_t number)
 }
 
 /* Reads the file that the option `rules` names, and then the variable CLING_RULES. */
-void rules_start(void);
+void rules_start(line_sink *complain);
 
 bool rules_want(enum policy policy);
 

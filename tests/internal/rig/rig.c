@@ -31,7 +31,7 @@ bool rig_start(const char *settings)
 {
     options_set_defaults(&options);
     options_parse(&options, settings, refuse_option);
-    if (!core_start((struct rebuilt){0}))
+    if (!core_start((struct rebuilt){0}, refuse_option))
         return false;
     pthread_atfork(core_before_fork, after_fork_in_parent, after_fork_in_child);
     frame_rules_start();

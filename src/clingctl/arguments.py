@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from .errors import Error
 
@@ -10,6 +10,19 @@ if TYPE_CHECKING:
     from .symbols import Symbolizer
 
 LAUNCH_USAGE = "[OPTION]... -- COMMAND [ARGUMENT]..."
+
+
+class RuleRequest(NamedTuple):
+    """The rules on a command line, and where else to look for their code."""
+
+    rules: list[str]
+    files: list[str]
+    modules: list[Path]
+    debug_folders: list[Path]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.rules or self.files or self.modules)
 
 
 def whole_number(text: str) -> int:
@@ -30,6 +43,10 @@ def settings(arguments: argparse.Namespace) -> dict[str, str]:
     return dict(arguments.option) | policy
 
 
+def rule_request(arguments: argparse.Namespace) -> RuleRequest:
+    return RuleRequest(arguments.rule, arguments.rules, arguments.module, arguments.debug_dir)
+
+
 def command_words(arguments: argparse.Namespace) -> list[str]:
     words: list[str] = arguments.command
     words = words[1:] if words[:1] == ["--"] else words
@@ -42,6 +59,16 @@ def symbolizer_for(arguments: argparse.Namespace) -> "Symbolizer":
     from .symbols import Symbolizer
 
     return Symbolizer(arguments.symbolizer, arguments.debug_dir)
+
+
+def add_rule_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    about = "once, trap or context for a function, FILE:LINE, module or frame; may be repeated"
+    add("--rule", action="append", default=[], metavar="POLICY:TARGET", help=about)
+    about = "a shipped set of rules, such as python, or a file of rules; may be repeated"
+    add("--rules", action="append", default=[], metavar="NAME|FILE", help=about)
+    about = "also look for the rules' code in this plugin or child program; may be repeated"
+    add("--module", action="append", default=[], type=Path, metavar="FILE", help=about)
 
 
 def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,11 +84,17 @@ def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help=about,
     )
+    add_rule_arguments(parser)
     add("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="a program and its arguments")
 
 
-def add_symbol_arguments(parser: argparse.ArgumentParser) -> None:
+def add_debug_argument(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     about = "look for debug files in DIR/.build-id, before /usr/lib/debug; may be repeated"
     add("--debug-dir", action="append", default=[], type=Path, metavar="DIR", help=about)
-    add("--symbolizer", metavar="PROGRAM", help="the addr2line or llvm-symbolizer to use")
+
+
+def add_symbol_arguments(parser: argparse.ArgumentParser) -> None:
+    add_debug_argument(parser)
+    about = "the addr2line or llvm-symbolizer to use"
+    parser.add_argument("--symbolizer", metavar="PROGRAM", help=about)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import options, terminal
+from .arguments import RuleRequest
 from .check import findings, loader, program
 from .elf import Elf
 from .errors import CANNOT_EXECUTE, NOT_FOUND, Error, file_error
@@ -41,6 +42,12 @@ def _add_preload(result: dict[str, str], library: Path) -> None:
     result["LD_PRELOAD"] = ":".join([name, *others])
 
 
+def _anchored_rule_file(inherited: str, settings: Mapping[str, str]) -> dict[str, str]:
+    """A child that starts in another folder would not find a relative name."""
+    name = (dict(options.parse(inherited)) | dict(settings)).get("rules")
+    return {"rules": str(Path(name).absolute())} if name and not os.path.isabs(name) else {}
+
+
 def environment(layout: Layout, settings: Mapping[str, str]) -> dict[str, str]:
     """Our environment with the library preloaded first, and `settings` after the inherited ones."""
     result = _inherited_environment()
@@ -51,6 +58,7 @@ def environment(layout: Layout, settings: Mapping[str, str]) -> dict[str, str]:
             options.validate(table, name, value)
     except Error as cause:
         raise Error(f"{options.VARIABLE}: {cause}") from None
+    settings = dict(settings) | _anchored_rule_file(inherited, settings)
     for name, value in settings.items():
         options.validate(table, name, value)
     if added := [options.format_setting(name, value) for name, value in settings.items()]:
@@ -61,6 +69,16 @@ def environment(layout: Layout, settings: Mapping[str, str]) -> dict[str, str]:
 
 def predict(command: list[str], variables: Mapping[str, str]) -> program.Start:
     return program.follow(program.locate(command[0], variables), command[1:], variables)
+
+
+def add_rules(
+    layout: Layout, request: RuleRequest, command: list[str], variables: dict[str, str]
+) -> None:
+    """Finds the code of the requested rules, and adds them to those in `variables`."""
+    if not request.is_empty:
+        from .rules import command as rules
+
+        rules.add_to_environment(layout, request, command, variables)
 
 
 def warn_if_ineffective(
@@ -85,9 +103,12 @@ def start_error(name: str, cause: OSError) -> Error:
     return file_error(name, cause, CANNOT_EXECUTE)
 
 
-def run(layout: Layout, settings: Mapping[str, str], command: list[str]) -> NoReturn:
+def run(
+    layout: Layout, settings: Mapping[str, str], request: RuleRequest, command: list[str]
+) -> NoReturn:
     """Becomes the command, so that its process id, exit status and signals are the caller's."""
     variables = environment(layout, settings)
+    add_rules(layout, request, command, variables)
     warn_if_ineffective(command, variables, findings.Level.PARTLY_PROTECTED)
     for number in IGNORED_BY_PYTHON:
         signal.signal(number, signal.SIG_DFL)

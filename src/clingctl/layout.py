@@ -8,3 +8,4 @@ class Layout(NamedTuple):
     version: str
     library: Path
     options_table: Path
+    rule_sets: Path

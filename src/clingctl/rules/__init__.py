@@ -1,0 +1,1 @@
+"""Rules, which give a stricter policy to the sites that pass through some piece of code."""

@@ -43,7 +43,8 @@ def _ask(command: list[str], questions: Iterable[str]) -> subprocess.CompletedPr
         raise file_error(command[0], cause) from None
 
 
-def _demangle(names: Iterable[str]) -> dict[str, str]:
+def demangle(names: Iterable[str]) -> dict[str, str]:
+    """The readable form of each name that is mangled."""
     mangled = sorted({name for name in names if re.fullmatch(r"_[ZR][\w.$]+", name)})
     tool = shutil.which("c++filt") or shutil.which("llvm-cxxfilt")
     if not mangled or not tool:
@@ -78,7 +79,7 @@ class Symbolizer:
         files, wanted = self._files_of(module), sorted(set(addresses))
         found = self._lines(files[0], wanted) if files else {}
         names = {a: self._function(files, a) for a in wanted if not found.get(a)}
-        demangled = _demangle(filter(None, names.values()))
+        demangled = demangle(filter(None, names.values()))
         for address, name in names.items():
             found[address] = [Location(demangled.get(name, name), None, None)] if name else []
         return found

@@ -19,6 +19,8 @@ def _escape(character: str) -> str:
 
 def printable(text: str) -> str:
     """The text with control characters and undecodable bytes written as backslash escapes."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else _escape(c) for c in text)
 
 

@@ -1,5 +1,6 @@
 core_sources += files(
   'report.c',
   'signals.c',
+  'thread_names.c',
   'trace.c',
 )

@@ -1,10 +1,12 @@
 #include "report/signals.h"
 
+#include "arch/arch.h"
 #include "arch/x86_64/guarded.h"
 #include "os/lock.h"
 #include "os/process.h"
 
 #define WATCHERS_MAX 2
+#define CRASH_HANDLERS_MAX 8
 
 /* The flags that the kernel applies to our handler on the program's behalf. */
 #define DELEGATED_FLAGS (SA_ONSTACK | SA_NODEFER | SA_RESTART)
@@ -52,11 +54,51 @@ static bool is_function(handler_function *handler)
     return (uintptr_t)handler != (uintptr_t)SIG_DFL && (uintptr_t)handler != (uintptr_t)SIG_IGN;
 }
 
-void signals_die(int number, const siginfo_t *info)
+/* The process dies by this signal, in the state in which it faulted. */
+static void die(int number, const siginfo_t *info)
 {
     signal_set_mask(ALL_SIGNALS); /* until the handler returns */
     signal_set_action(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     signal_send_again(number, info);
+}
+
+static handler_function *take_handler(int number)
+{
+    struct wish *wish = wish_for(number);
+    handler_function *handler = ACQUIRE(wish->handler);
+    if (is_function(handler) && LOAD(wish->is_one_shot))
+        handler = atomic_exchange(&wish->handler, NULL);
+    return handler;
+}
+
+/* A crash handler may put back the one before it, and return for the fault to happen again. That
+ * would be reported again, so the next handler is called from here. One that sends the thread
+ * elsewhere, as Go's does to panic, has its way. */
+static void crash(int number, siginfo_t *info, ucontext_t *context)
+{
+    uintptr_t instruction = interrupted_pc(context);
+    handler_function *last = NULL;
+    for (size_t i = 0; i < CRASH_HANDLERS_MAX; i++) {
+        handler_function *handler = take_handler(number);
+        if (!is_function(handler) || handler == last)
+            break;
+        handler(number, info, context);
+        if (interrupted_pc(context) != instruction)
+            return;
+        last = handler;
+    }
+    die(number, info);
+}
+
+static enum fault_outcome ask_watchers(int number, const siginfo_t *info, const ucontext_t *context)
+{
+    enum fault_outcome outcome = FAULT_FOREIGN;
+    for (size_t i = 0; outcome == FAULT_FOREIGN && i < WATCHERS_MAX; i++) {
+        fault_watcher *watcher = ACQUIRE(watchers[i]);
+        if (watcher)
+            outcome = watcher(number, info, context);
+    }
+    return outcome;
 }
 
 static void handle(int number, siginfo_t *info, void *context)
@@ -64,19 +106,16 @@ static void handle(int number, siginfo_t *info, void *context)
     bool is_fault = info->si_code > 0;
     if (is_fault && guarded_recover(context))
         return;
-    for (size_t i = 0; is_fault && i < WATCHERS_MAX; i++) {
-        fault_watcher *watcher = ACQUIRE(watchers[i]);
-        if (watcher && watcher(number, info, context))
-            return;
-    }
-    struct wish *wish = wish_for(number);
-    handler_function *handler = ACQUIRE(wish->handler);
-    if (is_function(handler) && LOAD(wish->is_one_shot))
-        handler = atomic_exchange(&wish->handler, NULL);
+    enum fault_outcome outcome = is_fault ? ask_watchers(number, info, context) : FAULT_FOREIGN;
+    if (outcome == FAULT_FATAL)
+        crash(number, info, context);
+    if (outcome != FAULT_FOREIGN)
+        return;
+    handler_function *handler = take_handler(number);
     if (is_function(handler))
         handler(number, info, context);
     else if (is_fault || (uintptr_t)handler == (uintptr_t)SIG_DFL)
-        signals_die(number, info);
+        die(number, info);
 }
 
 static void grant(int number, const struct sigaction *action)

@@ -8,16 +8,18 @@
 
 #include <ucontext.h>
 
-/* Returns true to resume the thread from `context`, and false if the fault is not its own. */
-typedef bool fault_watcher(int number, siginfo_t *info, ucontext_t *context);
+enum fault_outcome {
+    FAULT_FOREIGN, /* it is not the watcher's */
+    FAULT_MENDED,  /* the instruction can be tried again */
+    FAULT_FATAL,   /* it has been reported; the program's handler runs, and the process dies */
+};
+
+typedef enum fault_outcome fault_watcher(int number, const siginfo_t *info,
+                                         const ucontext_t *context);
 
 /* Adds a watcher, at start-up. It sees neither signals that are sent nor the faults of the
  * library's guarded accesses, which simply fail. */
 void signals_watch(fault_watcher *watcher);
-
-/* For a watcher, which then returns true: the process dies by this signal, in the state in which
- * it faulted. */
-void signals_die(int number, const siginfo_t *info);
 
 bool signals_are_watched(int number);
 

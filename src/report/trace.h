@@ -1,18 +1,26 @@
 /* Stack traces. They are taken by frame rules, so they need no frame pointers, and end where the
- * unwind information does. */
+ * unwind information does, or else at trace_depth. */
 #pragma once
 
 #include "arch/arch.h"
+#include "os/options.h"
 
 #include <ucontext.h>
 
-#define TRACE_DEPTH 16
-
 struct trace {
     uint32_t thread;
-    uint32_t depth;
-    uintptr_t frames[TRACE_DEPTH]; /* each within its instruction, innermost first */
+    uint16_t depth;
+    uint16_t is_cut;    /* there were more frames */
+    uintptr_t frames[]; /* each within its instruction, innermost first */
 };
+
+static inline size_t trace_size(size_t depth)
+{
+    return sizeof(struct trace) + depth * sizeof(uintptr_t);
+}
+
+/* Room for a trace until the function returns. A small trace_depth spares a small stack. */
+#define TRACE_ON_STACK() ((struct trace *)__builtin_alloca(trace_size(options.trace_depth)))
 
 /* Starts at the caller of the function whose frame this is. Call with no lock held. */
 void trace_of_frame(struct trace *trace, const struct frame *frame);

@@ -5,7 +5,15 @@ import re
 import pytest
 from support.cases import Heap, Program
 
-SOURCES = ("stale.c", "reports.c", "heap.c", "children.c", "handlers.c", "sampling.c")
+SOURCES = (
+    "stale.c",
+    "reports.c",
+    "heap.c",
+    "children.c",
+    "handlers.c",
+    "sampling.c",
+    "continuing.c",
+)
 CASES = Program(__file__, *SOURCES, flags=["-rdynamic", "-Wl,--build-id,-z,now"])
 TRAP = Heap("trap")
 

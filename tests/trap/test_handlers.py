@@ -30,8 +30,19 @@ def test_a_handler_installed_before_ours_gets_the_programs_faults():
 
 
 @pytest.mark.parametrize("setter", ["sigaction", "signal", "iso_signal", "earlier"])
-def test_the_programs_handler_does_not_hide_a_dangling_access(setter):
+def test_the_programs_handler_runs_after_the_report(setter):
     preload = [LIBRARY, EARLIER.path] if setter == "earlier" else LIBRARY
     result = TRAP.run(CASES, "stale_read_with_a_handler", setter, preload=preload)
-    assert result.returncode == -signal.SIGSEGV
+    assert result.returncode == signal.SIGSEGV
     assert result.stderr.startswith("cling: read of freed memory")
+
+
+def test_handlers_that_return_each_run_once_and_then_the_process_dies():
+    result = TRAP.run(CASES, "stale_read_with_chained_handlers")
+    assert (result.returncode, result.stdout) == (-signal.SIGSEGV, "outer=1\ninner=1\n")
+    assert result.stderr.count("read of freed memory") == 1
+
+
+def test_a_handler_may_send_the_thread_elsewhere():
+    result = TRAP.run(CASES, "stale_read_with_a_redirecting_handler")
+    assert result.returncode == 42 and "read of freed memory" in result.stderr

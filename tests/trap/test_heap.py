@@ -30,7 +30,7 @@ def test_objects_of_awkward_sizes_take_little_more_memory_than_on_glibc(size):
 @each_mechanism
 @pytest.mark.parametrize(("count", "size"), [(200_000, 48), (20_000, 100 * KIB), (4000, 64 * MIB)])
 def test_dead_windows_give_back_their_page_tables_and_mappings(count, size, mechanism):
-    result = TRAP.check(CASES, "pass_through", count, size, options=mechanism)
+    result = TRAP.check(CASES, "pass_through", count, size, options=f"history=1000:{mechanism}")
     assert result["memory"] < MIB and result["mappings"] < 30
 
 

@@ -74,23 +74,43 @@ def test_each_stack_names_its_thread():
     ids = figures(result)
     threads = {heading: thread for heading, (thread, _) in stacks(result.stderr).items()}
     assert threads == {"read": ids["reader"], "freed": ids["freer"], "allocated": ids["allocator"]}
+    # Two of them have ended by then.
+    names = re.findall(r'cling:   thread (\d+) is named "(.*)"\n', result.stderr)
+    expected = {ids["reader"]: "the reader", ids["freer"]: "new?line", ids["allocator"]: "f" * 15}
+    assert {int(thread): name for thread, name in names} == expected
 
 
 @pytest.mark.parametrize("neighbours", [0, 1500])
 def test_an_object_too_old_for_the_history_still_traps_and_has_its_site_named(neighbours):
-    report = crash("long_after", neighbours)
+    report = crash("long_after", neighbours, options="history=30000")
     assert "freed too long ago" in report
     # Once the function counts as a wrapper, the site is its caller.
     site = re.search(r"\(site \S+\+(\w+)\)", report)[1]
     assert function_at(site) in ("allocate_victim", "long_after")
 
 
+def test_the_default_history_outlasts_many_frees_and_many_stacks():
+    assert symbols(crash("long_after", 1500), "freed")[0] == "freed"
+    assert symbols(crash("after_many_stacks"), "allocated")[0] == "filled"
+
+
+def test_a_stack_is_marked_where_it_is_cut_and_only_then():
+    whole = crash("at_depth", 100)
+    depth = len(stacks(whole)["read"][1])
+    assert depth > 100 and "cut at" not in whole
+    assert "cut at" not in crash("at_depth", 100, options=f"trace_depth={depth}")
+    for options, frames in [("", 128), ("trace_depth=1", 1), ("trace_depth=256", 256)]:
+        report = crash("at_depth", 300, options=options)
+        assert [len(found) for _, found in stacks(report).values()] == [frames] * 3
+        assert report.count(f"cling:     ... more frames, cut at trace_depth={frames}\n") == 3
+
+
 def test_an_object_that_lived_long_keeps_the_stack_of_its_allocation():
-    assert symbols(crash("long_lived"), "allocated")[0] == "filled"
+    assert symbols(crash("long_lived", options="history=16384"), "allocated")[0] == "filled"
 
 
 def test_a_stack_that_was_pushed_out_is_not_replaced_by_a_wrong_one():
-    report = crash("after_many_stacks")
+    report = crash("after_many_stacks", options="history=16384")
     assert "allocated too long ago" in report and set(stacks(report)) == {"read", "freed"}
 
 

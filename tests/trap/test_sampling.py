@@ -28,6 +28,11 @@ def test_a_sampled_object_gets_the_full_report(cling, mechanism):
     assert len(stacks(result.stderr)) == 3
 
 
+def test_forked_workers_sample_different_requests():
+    firsts = SITE.check(CASES, "forked_workers", options="sample=2000")
+    assert len(firsts) == 8 and len(set(firsts.values())) >= 5
+
+
 def test_rare_sites_are_not_drowned_by_a_busy_one():
     # By their number of objects alone, about three of the 1,000 would be seen.
     result = SITE.check(CASES, "rare_sites_beside_a_busy_one", options="sample=5000")

@@ -2,10 +2,11 @@
 
 #include "arch/arch.h"
 #include "os/log.h"
-#include "pool/object.h"
+#include "policy/nullify/origin.h"
 #include "report/report.h"
 #include "report/signals.h"
-#include "site/fault.h"
+
+#include <stdlib.h>
 
 struct use {
     const ucontext_t *context;
@@ -26,7 +27,7 @@ static void find_pointers(struct use *use)
     }
 }
 
-static void print_use(void *argument)
+static void write_use(struct report *report, void *argument)
 {
     const struct use *use = argument;
     for (size_t i = 0; i < use->count; i++) {
@@ -34,27 +35,45 @@ static void print_use(void *argument)
         struct text line = TEXT_IN(buffer);
         text_add(&line, i == 0 ? "cling: use of invalidated pointer " : "cling:   or of ");
         text_add_hex(&line, use->pointers[i]);
-        struct object object;
-        if (object_find((void *)(use->pointers[i] ^ CLING_INVALID_BIT), &object) != OBJECT_UNKNOWN)
-            fault_add_site(&line, object_site(&object));
-        log_line(&line);
+        fault_add_site(&line, origin_find((char *)(use->pointers[i] ^ CLING_INVALID_BIT)));
+        report_line(report, &line);
     }
-    struct trace trace;
-    trace_of_context(&trace, use->context);
-    report_trace("used", &trace);
+    struct trace *trace = TRACE_ON_STACK();
+    trace_of_context(trace, use->context);
+    report_trace(report, "used", trace);
+    report_thread_names(report);
 }
 
-static bool handle_fault(int number, siginfo_t *info, ucontext_t *context)
+static enum fault_outcome handle_fault(int number, const siginfo_t *info, const ucontext_t *context)
 {
+    (void)number;
     /* An address with the top bit set gives a fault that comes with no details. */
     struct use use = {.context = context};
     if (info->si_code == SI_KERNEL)
         find_pointers(&use);
     if (use.count == 0)
-        return false;
-    report_run(print_use, &use);
-    signals_die(number, info);
-    return true;
+        return FAULT_FOREIGN;
+    report_run(write_use, &use);
+    return FAULT_FATAL;
+}
+
+void fault_reject(enum operation operation, const void *pointer, const struct frame *frame)
+{
+    (void)frame;
+    static const char *const headlines[] = {
+        [OPERATION_FREE] = "cling: free of invalidated pointer ",
+        [OPERATION_REALLOC] = "cling: realloc of invalidated pointer ",
+        [OPERATION_USABLE_SIZE] = "cling: malloc_usable_size of invalidated pointer ",
+    };
+    if (!pointer_is_invalidated((uintptr_t)pointer))
+        return;
+    char buffer[REPORT_LINE_SIZE];
+    struct text line = TEXT_IN(buffer);
+    text_add(&line, headlines[operation]);
+    text_add_hex(&line, (uintptr_t)pointer);
+    fault_add_site(&line, origin_find((char *)((uintptr_t)pointer ^ CLING_INVALID_BIT)));
+    log_line(&line);
+    abort();
 }
 
 void fault_watch(void)

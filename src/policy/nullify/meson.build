@@ -3,6 +3,7 @@ core_sources += files(
   'location.c',
   'logger.c',
   'nullify.c',
+  'origin.c',
   'recent.c',
   'referrers.c',
   'slots.c',

@@ -4,6 +4,7 @@
 #include "os/log.h"
 #include "policy/nullify/fault.h"
 #include "policy/nullify/location.h"
+#include "policy/nullify/origin.h"
 #include "policy/nullify/recent.h"
 #include "policy/nullify/slots.h"
 
@@ -119,6 +120,7 @@ static void invalidate_referrers(const struct object *object, const struct frame
     struct slot_table *table = ACQUIRE(object->head->policy_data);
     if (!table || LOAD(table->slots[object->slot].word) == 0)
         return;
+    origin_note(object);
     struct invalidation invalidation = {.logger = logger_of_this_thread(),
                                         .object = extent,
                                         .caller_stack = (uintptr_t)(frame + 1)};
@@ -157,6 +159,7 @@ const struct policy_part *nullify_start(void)
     static const struct policy_part part = {
         .hooks = {.allocated = flush_if_threaded,
                   .freeing = invalidate_referrers,
+                  .rejecting = fault_reject,
                   .add_statistics = add_statistics,
                   .after_fork = after_fork},
         .needs = {.every_free = true,

@@ -5,7 +5,7 @@
 #include "report/trace.h"
 
 /* A fault_watcher. */
-bool diagnose_fault(int number, siginfo_t *info, ucontext_t *context);
+enum fault_outcome diagnose_fault(int number, const siginfo_t *info, const ucontext_t *context);
 
 /* If a pointer that `frame`'s function was given leads to a freed object, reports that and aborts.
  * The headline is such as "double free of". */

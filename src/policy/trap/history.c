@@ -1,25 +1,42 @@
 #include "policy/trap/history.h"
 
 #include "policy/trap/window.h"
+#include "space/meta.h"
+#include "space/registry.h"
 
 #include <string.h>
 
-#define INDEX_SIZE (2 * HISTORY_TRACES)
+#define DEFAULT_FREES 1000000
+#define DEFAULT_SAMPLED_FREES 16384
 
-struct history {
-    uint32_t index[INDEX_SIZE]; /* by hash, the number of a trace that may be an equal one */
-    struct trace traces[HISTORY_TRACES];
-    struct past_free frees[HISTORY_FREES];
-};
+#define FREES_PER_TRACE 16
+#define TRACES_MIN 4096
 
-static struct history *history;
-static uint32_t last_trace;
+static struct registry frees, traces;
+static size_t free_capacity, trace_capacity;
 static size_t free_count;
+static uint32_t last_trace;
 
-bool history_start(void)
+/* By hash, the number of a trace that may be an equal one. It is twice the size of the ring. */
+static uint32_t *trace_index;
+
+bool history_start(bool only_samples)
 {
-    history = vm_map(align_up(sizeof *history, vm_page_size));
-    return history;
+    size_t usual = only_samples ? DEFAULT_SAMPLED_FREES : DEFAULT_FREES;
+    free_capacity = options.history ? options.history : usual;
+    /* A power of two keeps the ring's order when the numbers wrap. */
+    trace_capacity = power_of_two_above(max_size(free_capacity / FREES_PER_TRACE, TRACES_MIN));
+    trace_index = meta_allocate(2 * trace_capacity * sizeof *trace_index);
+    return trace_index;
+}
+
+/* A place in a ring, which grows to hold it; NULL if there is no memory. */
+static void *ring_reach(struct registry *ring, size_t index, size_t record_size)
+{
+    while (LOAD(ring->count) <= index)
+        if (!registry_add(ring, record_size))
+            return NULL;
+    return registry_at(ring, (uint32_t)index, record_size);
 }
 
 static size_t trace_hash(const struct trace *trace)
@@ -30,36 +47,56 @@ static size_t trace_hash(const struct trace *trace)
     return hash >> 32;
 }
 
+static struct trace **trace_place(uint32_t number)
+{
+    return ring_reach(&traces, number & (trace_capacity - 1), sizeof(struct trace *));
+}
+
+static bool trace_equals(const struct trace *kept, const struct trace *trace)
+{
+    return kept && kept->depth == trace->depth &&
+           memcmp(kept, trace, trace_size(trace->depth)) == 0;
+}
+
 uint32_t history_add_trace(const struct trace *trace)
 {
     /* One in the older half is added again, so that it outlasts this use by half a turn. */
-    uint32_t *number = &history->index[trace_hash(trace) % INDEX_SIZE];
-    if (*number && last_trace - *number < HISTORY_TRACES / 2 &&
-        memcmp(history_trace(*number), trace, sizeof *trace) == 0)
-        return *number;
-    last_trace += last_trace == UINT32_MAX ? 2 : 1;
-    history->traces[last_trace % HISTORY_TRACES] = *trace;
-    return *number = last_trace;
+    uint32_t *known = &trace_index[trace_hash(trace) & (2 * trace_capacity - 1)];
+    if (last_trace - *known < trace_capacity / 2 && trace_equals(history_trace(*known), trace))
+        return *known;
+    uint32_t number = last_trace + (last_trace == UINT32_MAX ? 2 : 1);
+    struct trace **place = trace_place(number);
+    struct trace *copy = place ? meta_allocate(trace_size(trace->depth)) : NULL;
+    if (!copy)
+        return 0;
+    struct trace *oldest = *place;
+    *place = memcpy(copy, trace, trace_size(trace->depth));
+    *known = last_trace = number;
+    meta_free(oldest);
+    return number;
 }
 
 const struct trace *history_trace(uint32_t number)
 {
-    bool is_kept = number && last_trace - number < HISTORY_TRACES;
-    return is_kept ? &history->traces[number % HISTORY_TRACES] : NULL;
+    return number && last_trace - number < trace_capacity ? *trace_place(number) : NULL;
 }
 
 void history_add_free(struct past_free event)
 {
-    history->frees[free_count++ % HISTORY_FREES] = event;
+    struct past_free *place = ring_reach(&frees, free_count % free_capacity, sizeof event);
+    if (place) {
+        *place = event;
+        free_count++;
+    }
 }
 
-const struct past_free *history_find_free(const char *address)
+struct past_free *history_find_free(const char *address)
 {
-    for (size_t i = 0; i < min_size(free_count, HISTORY_FREES); i++) {
-        const struct past_free *event = &history->frees[i];
-        uintptr_t start = (uintptr_t)event->start;
-        if ((uintptr_t)address >= align_down(start, SMALL_PAGE) &&
-            (uintptr_t)address < align_up(start + usable_size_for(event->size), SMALL_PAGE))
+    size_t index = free_count % free_capacity;
+    for (size_t left = min_size(free_count, free_capacity); left > 0; left--) {
+        index = (index ? index : free_capacity) - 1;
+        struct past_free *event = registry_at(&frees, (uint32_t)index, sizeof *event);
+        if (pages_contain(pages_of(event->start, event->size), address))
             return event;
     }
     return NULL;

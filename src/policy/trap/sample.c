@@ -28,6 +28,23 @@ static uint64_t random_below(uint64_t bound)
     return (value ^ value >> 32) % bound;
 }
 
+/* A sandbox may forbid getrandom by now. The pid alone would not do, since the first processes of
+ * two namespaces have the same, so the parent moves on too. */
+void sample_forked(bool in_child)
+{
+    if (!options.sample)
+        return;
+    uint64_t seed = random_below(UINT64_MAX);
+    if (!in_child)
+        return;
+    STORE(random_state, seed ^ hash_word((uintptr_t)process_id()));
+    for (uint32_t number = 0; number < heaps_count(); number++) {
+        struct heap *heap = heap_numbered(number);
+        heap->stop_at = heap_requests(heap) + random_below(options.sample);
+        heap_restart_countdown(heap);
+    }
+}
+
 static bool turn_has_come(struct heap *heap)
 {
     uint64_t requests = heap_requests(heap);

@@ -11,6 +11,9 @@
 
 void sample_start(void);
 
+/* Gives the child of a fork choices of its own. Call on both sides. */
+void sample_forked(bool in_child);
+
 /* Whether it is this request's turn. It takes no lock. */
 bool sample_is_due(struct heap *heap, const struct request *request);
 

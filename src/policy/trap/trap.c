@@ -9,9 +9,11 @@
 #include "policy/trap/fork.h"
 #include "policy/trap/history.h"
 #include "policy/trap/lane.h"
+#include "policy/trap/recovery.h"
 #include "policy/trap/sample.h"
 #include "pool/budget.h"
 #include "pool/census.h"
+#include "report/thread_names.h"
 
 #include <string.h>
 
@@ -75,15 +77,19 @@ static void reject(enum operation operation, const void *pointer, const struct f
 
 static bool release(const struct object *object, const struct frame *frame)
 {
-    struct trace trace;
+    struct trace *trace = TRACE_ON_STACK();
     struct placement placement;
-    trace_of_frame(&trace, frame);
+    trace_of_frame(trace, frame);
     trap_lock();
     bool is_live =
         find_placement(object->start, &placement) && placement.record->state == RECORD_LIVE;
     if (is_live) {
-        history_add_free((struct past_free){placement.start, placement.size,
-                                            placement.record->trace, history_add_trace(&trace)});
+        history_add_free((struct past_free){.start = placement.start,
+                                            .size = placement.size,
+                                            .allocated = placement.record->trace,
+                                            .freed = history_add_trace(trace)});
+        if (options.on_trap == ON_TRAP_CONTINUE)
+            recovery_keep_contents(placement.start, placement.size);
         lane_free(&placement);
     }
     trap_unlock();
@@ -123,15 +129,15 @@ static struct order order_for(const struct request *request)
 /* Passes if the object cannot trap. */
 static enum decision serve(const struct request *request, bool is_sample, void **object)
 {
-    struct trace trace;
-    trace_of_frame(&trace, request->frame);
+    struct trace *trace = TRACE_ON_STACK();
+    trace_of_frame(trace, request->frame);
     struct order order = order_for(request);
     order.is_private = is_sample || is_needed_by_fork(request);
     bool is_zero = false;
     trap_lock();
     bool traps = can_trap() && (!is_sample || sample_has_room(request));
     if (traps) {
-        order.trace = history_add_trace(&trace);
+        order.trace = history_add_trace(trace);
         order.is_private |= fork_is_under_way();
         *object = lane_allocate(&order, &is_zero);
         trap.trapping += *object != NULL;
@@ -186,6 +192,15 @@ static void add_statistics(struct text *report)
     statistics_add_field(report, "untrapped_objects", trap.untrapped);
     statistics_add_field(report, "trap_mappings", trap.mappings);
     trap_unlock();
+    statistics_add_field(report, "stale_objects", LOAD(trap.stale_objects));
+    statistics_add_field(report, "stale_reports", LOAD(trap.stale_reports));
+    statistics_add_field(report, "stale_repeats", LOAD(trap.stale_repeats));
+}
+
+static void after_fork(bool in_child)
+{
+    fork_finish(in_child);
+    sample_forked(in_child);
 }
 
 const struct policy_part *trap_policy_start(enum policy policy, bool by_rule)
@@ -197,11 +212,12 @@ const struct policy_part *trap_policy_start(enum policy policy, bool by_rule)
                   .trim = trim,
                   .add_statistics = add_statistics,
                   .before_fork = fork_prepare,
-                  .after_fork = fork_finish},
+                  .after_fork = after_fork},
     };
-    if (policy != POLICY_TRAP && !by_rule && !options.sample)
+    bool only_samples = policy != POLICY_TRAP && !by_rule;
+    if (only_samples && !options.sample)
         return NULL;
-    if (vm_page_size != SMALL_PAGE || !area_start() || !history_start()) {
+    if (vm_page_size != SMALL_PAGE || !area_start() || !history_start(only_samples)) {
         log_message(vm_page_size != SMALL_PAGE ? "trapping is off: it needs pages of 4K"
                                                : "trapping is off: there is no memory for it");
         return NULL;
@@ -211,6 +227,7 @@ const struct policy_part *trap_policy_start(enum policy policy, bool by_rule)
     budget_start();
     fork_start();
     sample_start();
+    thread_names_start();
     signals_watch(diagnose_fault);
     object_custom_head.custom = &kind;
     part.needs.every_allocation = policy == POLICY_TRAP;

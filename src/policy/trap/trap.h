@@ -10,6 +10,8 @@
  *   lane      which window and sheet an object goes to
  *   history   recent stacks and frees
  *   diagnosis the report
+ *   recovery  going on after it, under on_trap=continue
+ *   bugs      which reports are repeats
  *   fork      a copy of the sheets for the child
  *   sample    which objects trap under the other policies
  *

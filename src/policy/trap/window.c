@@ -7,7 +7,9 @@
 /* A window adds at most itself, and the sealed span that it cuts off. */
 #define WINDOW_MAPPINGS 2
 
+/* One call for several pages is cheaper than a fault for each. Private ones cost memory. */
 #define POPULATE_PAGES 128
+#define POPULATE_PRIVATE_PAGES 8
 
 static struct list windows_with_views;
 
@@ -170,6 +172,10 @@ char *window_issue(struct window *window, size_t offset, size_t size, uint32_t s
     if (sheet && end > window->populated_pages) {
         window->populated_pages = (uint16_t)min_size(page + POPULATE_PAGES, WINDOW_PAGES);
         alias_populate(page_start(window, page), (window->populated_pages - page) * SMALL_PAGE);
+    } else if (end > window->populated_pages && size <= SMALL_PAGE &&
+               page >= POPULATE_PRIVATE_PAGES) {
+        window->populated_pages = (uint16_t)min_size(page + POPULATE_PRIVATE_PAGES, WINDOW_PAGES);
+        vm_populate(page_start(window, page), (window->populated_pages - page) * SMALL_PAGE);
     }
     window->next_page = (uint16_t)end;
     return window->start + offset;
@@ -261,6 +267,20 @@ void window_free(const struct placement *placement)
     }
     if (dies)
         window_destroy(window);
+}
+
+void window_restore_closed(const struct window *window, struct pages pages)
+{
+    /* Other objects lie on these pages, so they must not be open here even for a moment. */
+    size_t offset = (size_t)(pages.start - window->start);
+    char *aside = vm_map(pages.size);
+    if (!aside)
+        return;
+    if (!alias_map(aside, sheet_at(window, offset / SMALL_PAGE)->pages + offset, pages.size) ||
+        !guard_protect(aside, pages.size) || !alias_settle(pages.start, aside, pages.size))
+        vm_unmap(aside, pages.size);
+    else if (page_is_in(window->marked, offset / SMALL_PAGE) && guard_mark(pages.start, pages.size))
+        vm_set_writable(pages.start, pages.size, true);
 }
 
 static bool close_again(const struct window *window, const uint64_t *closed,

@@ -81,6 +81,9 @@ bool window_resize(const struct placement *placement, size_t size);
 /* Frees a live object. The window may be gone after this. */
 void window_free(const struct placement *placement);
 
+/* Puts back closed pages of a view, which something else has been mapped over. */
+void window_restore_closed(const struct window *window, struct pages pages);
+
 /* In a child, once the sheets are back: maps every view again, and closes what was closed. */
 bool windows_restore(void);
 
@@ -90,7 +93,13 @@ static inline size_t usable_size_for(size_t size)
     return align_up(max_size(size, 1), GRANULE);
 }
 
-/* The bytes of the pages that it reaches into. */
+/* The pages that an object reaches into. */
+static inline struct pages pages_of(const char *start, size_t size)
+{
+    return pages_rounded((struct pages){(char *)start, usable_size_for(size)}, SMALL_PAGE);
+}
+
+/* The bytes of the pages that it may use. */
 static inline size_t placement_span(const struct placement *placement)
 {
     size_t offset = (uintptr_t)placement->start % SMALL_PAGE;

@@ -147,7 +147,39 @@ CASE(stale_read_with_a_handler)
         __sysv_signal(SIGSEGV, leave_plainly);
     else
         CHECK(action_of(SIGSEGV).sa_handler != SIG_DFL);
-    if (strcmp(setter, "earlier") != 0)
+    if (!(action_of(SIGSEGV).sa_flags & SA_RESETHAND) && strcmp(setter, "earlier") != 0)
         CHECK(signal_from_reading(closed_page()) == SIGSEGV);
-    signal_from_reading(freed(filled(48, 1)));
+    _exit(signal_from_reading(freed(filled(48, 1))));
+}
+
+static void inner_handler(int number)
+{
+    report("inner", number == SIGSEGV); // NOLINT(bugprone-signal-handler)
+}
+
+static void outer_handler(int number)
+{
+    bool was_outer = signal(number, inner_handler) == outer_handler;
+    report("outer", was_outer); // NOLINT(bugprone-signal-handler)
+}
+
+CASE(stale_read_with_chained_handlers)
+{
+    (void)signal(SIGSEGV, outer_handler);
+    read_byte(freed(filled(48, 1)));
+}
+
+static void redirect(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    registers[REG_RIP] = (greg_t)_exit;
+    registers[REG_RDI] = 42;
+}
+
+CASE(stale_read_with_a_redirecting_handler)
+{
+    struct sigaction action = {.sa_sigaction = redirect, .sa_flags = SA_SIGINFO};
+    CHECK(sigaction(SIGSEGV, &action, NULL) == 0);
+    read_byte(freed(filled(48, 1)));
 }

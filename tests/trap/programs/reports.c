@@ -50,12 +50,14 @@ static void *allocate_shared(void *unused)
 {
     report("allocator", (size_t)gettid());
     shared = filled(48, 1);
+    pthread_setname_np(pthread_self(), "fffffffffffffff");
     return unused;
 }
 
 static void *free_shared(void *unused)
 {
     report("freer", (size_t)gettid());
+    pthread_setname_np(pthread_self(), "new\nline");
     freed(shared);
     return unused;
 }
@@ -64,8 +66,21 @@ CASE(three_threads)
 {
     run_in_thread(allocate_shared, NULL);
     run_in_thread(free_shared, NULL);
+    pthread_setname_np(pthread_self(), "the reader");
     report("reader", (size_t)gettid());
     read_byte(blame(shared));
+}
+
+OPAQUE static size_t descend(size_t depth)
+{
+    if (depth == 0)
+        read_byte(blame(freed(filled(48, 1))));
+    return hide_size(depth ? descend(depth - 1) : 0) + 1;
+}
+
+CASE(at_depth)
+{
+    descend(case_number(0));
 }
 
 OPAQUE static void allocate_victim(char **victim)

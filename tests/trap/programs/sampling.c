@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void *count_trapping(void *name)
 {
@@ -18,6 +19,23 @@ CASE(one_busy_site)
 {
     count_trapping("main");
     run_in_thread(count_trapping, "other");
+}
+
+// Each worker reports which of its requests was the first to be sampled.
+CASE(forked_workers)
+{
+    warm_site(0, 48);
+    for (size_t worker = 0; worker < 8; worker++) {
+        int child = fork();
+        if (child == 0) {
+            size_t request = 0;
+            while (!traps(freed(allocate_at(0, 48))))
+                request++;
+            report((char[]){'w', (char)('0' + worker), '\0'}, request);
+            _exit(0);
+        }
+        wait_for_success(child);
+    }
 }
 
 CASE(rare_sites_beside_a_busy_one)

@@ -48,7 +48,7 @@ exports = files('src/api/exports.map')
 
 libcling = shared_library(
   'cling',
-  core_sources + api_sources,
+  api_sources + core_sources, # what every process runs lies together, ahead of the rarer parts
   include_directories: private_include,
   c_args: core_args,
   gnu_symbol_visibility: 'hidden',
@@ -57,6 +57,7 @@ libcling = shared_library(
     '-Wl,--version-script=' + meson.current_source_dir() / 'src/api/exports.map',
     '-Wl,-z,now,-z,relro,-z,nodelete,-z,initfirst',
     '-Wl,--sort-section=alignment',
+    '-Wl,-fini=none', # _fini is empty, and lies on a page of its own
   ],
   link_depends: [exports] + unwind_link_depends,
   version: meson.project_version(),

@@ -32,21 +32,23 @@ void core_before_fork(void)
     POLICIES_CALL(before_fork, );
     if (process_is_threaded()) {
         all_locks(lock_take);
+        lock_begin_fork();
         holds_locks = true;
     }
-    lock_begin_fork();
 }
 
 /* The child leaves the heaps of the threads that vanished as they are. It can still free into
  * their buckets, as it could with an idle owner. */
 void core_after_fork(bool in_child)
 {
-    lock_end_fork();
     if (holds_locks) {
         holds_locks = false;
+        lock_end_fork();
         all_locks(lock_give);
     }
     if (in_child) {
+        if (this_thread.heap)
+            heap_make_young(this_thread.heap, sites_count());
         signals_forked();
         report_forked();
     }

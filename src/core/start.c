@@ -35,8 +35,8 @@ bool core_start(struct rebuilt rebuilt, line_sink *complain)
         rebuilt.context ? context_policy_start(policy) : NULL,
         trap,
         once_policy_start(policy),
-        zero_policy_start(),
         audit_policy_start(),
+        zero_policy_start(),
         rebuilt.nullify ? nullify_start() : NULL,
     };
     _Static_assert(COUNT_OF(parts) <= HOOKS_MAX, "all may be wanted at once");

@@ -10,7 +10,7 @@
 
 #define NAME_SIZE 1024
 
-static struct module loader;
+static struct module loader, libc;
 
 bool module_find(uintptr_t address, struct module *module)
 {
@@ -61,11 +61,17 @@ void modules_start(void)
 {
     uintptr_t base = getauxval(AT_BASE);
     module_find(base ? base : _r_debug.r_ldbase, &loader);
+    module_find_libc(&libc);
 }
 
 bool module_is_loader(uintptr_t address)
 {
     return module_contains(&loader, address);
+}
+
+bool module_is_libc(uintptr_t address)
+{
+    return module_contains(&libc, address);
 }
 
 void module_add_location(struct text *text, uintptr_t address)

@@ -29,6 +29,8 @@ const char *module_name(const struct module *module);
 /* Whether `address` lies in the dynamic loader. */
 bool module_is_loader(uintptr_t address);
 
+bool module_is_libc(uintptr_t address);
+
 void modules_start(void);
 
 /* Looks the program's name up now, since a sandbox may forbid that later. */

@@ -65,10 +65,9 @@ static bool wants_caller(const struct site *site)
            site->callers < options.context_depth + site->libc_callers && !site->is_exact;
 }
 
-static bool is_in_libc(const struct call *call)
+bool site_is_in_libc(const struct site *node)
 {
-    struct module libc;
-    return call && module_find_libc(&libc) && module_contains(&libc, call->address);
+    return node->call && module_is_libc(node->call->address);
 }
 
 /* Sets what a node has from its path. */
@@ -92,8 +91,8 @@ static void site_inherit(struct site *site, struct site *parent)
      * The bound is for libc's recursive functions. */
     site->libc_callers =
         parent->libc_callers + (is_caller && parent->libc_callers == parent->callers &&
-                                parent->callers < options.unwind_depth &&
-                                is_in_libc(parent->call) && is_in_libc(site->call));
+                                parent->callers < options.unwind_depth && site_is_in_libc(parent) &&
+                                site_is_in_libc(site));
     site->guesses = parent->guesses + (!is_caller && LOAD(parent->call->verdict) == VERDICT_PLAIN);
 }
 
@@ -277,11 +276,14 @@ static struct site *site_follow(struct site *site, struct cursor *cursor)
     }
 }
 
+struct site *site_first(struct site *root, uintptr_t return_address)
+{
+    return LOAD(root->role) == ROLE_ROOT ? site_child(root, return_address) : root;
+}
+
 struct site *site_resolve(struct site *root, struct cursor *cursor)
 {
-    if (LOAD(root->role) != ROLE_ROOT)
-        return root;
-    return site_follow(site_child(root, cursor->address), cursor);
+    return site_follow(site_first(root, cursor->address), cursor);
 }
 
 struct site *site_resolve_fully(struct site *site, struct cursor cursor)

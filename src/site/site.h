@@ -54,6 +54,7 @@ struct site {
     _Atomic bool has_many_sizes;
     _Atomic uint8_t classes[2];       /* the first size classes that it was asked for */
     _Atomic uint8_t first_objects;    /* that sampling has seen */
+    _Atomic uint8_t waited;           /* objects that it had while a heap was young */
     uint32_t ruling;                  /* fixed, and zero without rules; see ruling.h */
     _Atomic(struct path_word *) path; /* see path.h */
     _Atomic(struct pool *) pools;     /* newest first */
@@ -101,6 +102,11 @@ size_t sites_overflows(void);
 /* The node for `value` under SITE_NAMED, which is a site, or under SITE_TOKEN or SITE_CONTEXT,
  * which is a root. */
 struct site *site_for_value(uint32_t parent, uintptr_t value);
+
+/* The first node of a path under a root, which this does not classify. */
+struct site *site_first(struct site *root, uintptr_t return_address);
+
+bool site_is_in_libc(const struct site *node);
 
 /* Follows the path from `cursor` under a root, adding nodes, and leaves the cursor at its end. The
  * site may be open. Call these with no lock held. */

@@ -95,7 +95,8 @@ static void *shelf_take(unsigned index)
         return NULL;
     shelf->left -= (uint16_t)size;
     shelf->next += size;
-    return shelf->next - size;
+    /* It is zero already, but a read before the first write would cost a second page fault. */
+    return size <= STRIP_MAX ? memset(shelf->next - size, 0, size) : shelf->next - size;
 }
 
 static void *map_piece(size_t size)

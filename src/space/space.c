@@ -238,7 +238,8 @@ struct descriptor *space_carve_small(void)
     lock_acquire(&lock);
     if (make_small_room()) {
         PUBLISH(space.lowest, LOAD(space.lowest) - (intptr_t)SMALL_BLOCK_SIZE);
-        head = run_prepare(descriptor_at(space.base - space_small_bytes()));
+        head = descriptor_at(space.base - space_small_bytes());
+        head->start = descriptor_start(head);
     }
     lock_release(&lock);
     return head;

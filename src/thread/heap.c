@@ -2,6 +2,7 @@
 
 #include "base/describe.h"
 #include "base/needs.h"
+#include "rule/rule.h"
 #include "space/registry.h"
 #include "thread/bin.h"
 #include "thread/cache.h"
@@ -9,6 +10,8 @@
 #include <pthread.h>
 
 #define HEAPS_MAX ((UINT32_MAX - OWNER_HEAPS) / OWNER_UNIT)
+
+#define YOUTH 448
 
 _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
 
@@ -87,6 +90,13 @@ static struct heap *heap_take(void)
     return heap;
 }
 
+void heap_make_young(struct heap *heap, uint32_t sites_at_fork)
+{
+    bool needs_sites = rules_count() || needs.every_allocation;
+    heap->youth = options.pools && !needs_sites ? YOUTH : 0;
+    heap->sites_at_fork = sites_at_fork;
+}
+
 struct heap *heap_create(void)
 {
     struct heap *heap = has_key && !this_thread.has_ended ? heap_take() : NULL;
@@ -97,6 +107,8 @@ struct heap *heap_create(void)
         heap_make_idle(heap);
         return NULL;
     }
+    if (heaps_count() == 1 && heap_requests(heap) == 0)
+        heap_make_young(heap, 0);
     heap_restart_countdown(heap);
     this_thread.heap = heap;
     bool is_diverted = needs.every_allocation || needs.prepared_request || needs.spare_bytes;

@@ -69,6 +69,8 @@ struct heap {
     uint32_t tidied_at; /* by the clock */
     uint32_t tidyings;
     uint32_t keepings;
+    uint16_t youth;         /* what is left of it; see heap_make_young */
+    uint32_t sites_at_fork; /* their count; zero if the process was not forked */
     bool has_private_pools;
     struct descriptor *kept[KEPT_BUCKETS]; /* the latest; they may have moved on */
 
@@ -103,6 +105,11 @@ static inline struct heap *heap_of_this_thread(void)
 {
     return LIKELY(this_thread.heap) ? this_thread.heap : heap_create();
 }
+
+/* Most processes end, and most forked children exec, long before learning their sites would pay. So
+ * for its first few hundred requests a process puts off probing, and a child puts off finding the
+ * callers of the wrappers that its parent knew. */
+void heap_make_young(struct heap *heap, uint32_t sites_at_fork);
 
 /* Heaps are never freed, so an owner that was read some time ago still names one. */
 struct heap *heap_of_owner(uint32_t owner);

@@ -3,10 +3,42 @@
 #include "site/ruling.h"
 #include "site/trial.h"
 
+/* A request counts as one against the heap's youth, and as one more for this many bytes. */
+#define YOUTH_UNIT 256
+
+/* The program's own calls wait for no more objects than this. */
+#define WAITING_MAX 16
+
+static bool site_may_wait(const struct heap *heap, struct site *first)
+{
+    if (site_is_in_libc(first))
+        return true;
+    if (LOAD(first->role) == ROLE_WRAPPER)
+        return first->number < heap->sites_at_fork;
+    return LOAD(first->waited) < WAITING_MAX && TALLY(first->waited, 1) < WAITING_MAX;
+}
+
+/* The node of malloc's own return address, if a young heap is to look no further; or NULL. That
+ * node is no site, so its objects get one-time memory. */
+static struct site *site_while_young(struct heap *heap, const struct request *request,
+                                     struct site *root)
+{
+    if (LIKELY(!heap || !heap->youth) || shape_is_large(request_shape(request)))
+        return NULL;
+    heap->youth -= (uint16_t)min_size(heap->youth, 1 + request->size / YOUTH_UNIT);
+    struct site *first = site_first(root, probe_see_through(request->frame->return_address));
+    if (site_is_complete(first) || !site_may_wait(heap, first))
+        return NULL;
+    site_note_class(first, size_class(request->size));
+    return site_is_complete(first) ? NULL : first;
+}
+
 static NOINLINE struct cache_entry *walk_to_site(struct heap *heap, struct request *request,
                                                  struct site *root, uint64_t tag,
                                                  struct cursor *cursor)
 {
+    if ((request->site = site_while_young(heap, request, root)))
+        return NULL;
     struct site *site;
     do {
         *cursor = cursor_above(request->frame);

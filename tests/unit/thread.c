@@ -204,7 +204,7 @@ static struct request large_request(size_t size, const struct frame *frame)
     struct request request = {.size = size, .frame = frame};
     struct cursor cursor;
     request_find_site(NULL, &request, &cursor);
-    request.cursor = NULL;
+    request.walked = NULL;
     return request;
 }
 

@@ -4,10 +4,14 @@ import json
 import random
 import shutil
 import struct
+from pathlib import Path
 
 import pytest
-from clingctl.tool import assert_refused, audit, build, clingctl, clingctl_on_each
+from clingctl.tool import assert_refused, audit, build, clingctl, clingctl_on_each, weak_spots
 from harness import run
+
+# Written by libcling at commit 3bdd280. samples/README.md has the commands.
+SAMPLES = Path(__file__).parent / "samples"
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +23,8 @@ def document():
 def recording(tmp_path_factory):
     """The part in use of the file that the library writes."""
     path = tmp_path_factory.mktemp("recording") / "audit"
-    run([build("shapes.c", "-O0"), "wrappers"], f"audit_path={path}")
+    variables = {"CLING_RULES": "once:libc.so.6\ncontext:records"}
+    run([build("records.c"), "descriptors", "tail_calls"], f"audit_path={path}", env=variables)
     with open(path, "rb") as file:
         start = file.read(65536)
     return start[: struct.unpack_from("<Q", start, 16)[0]]
@@ -81,7 +86,7 @@ def test_a_missing_truncated_or_foreign_file_gets_one_line(document, recording, 
         json.dumps(document).encode()[:-20]: "truncated",
         recording[:20]: "truncated",
         recording[:-8]: "truncated",
-        recording[:8] + b"\x02" + recording[9:]: "version 2",
+        recording[:8] + b"\x03" + recording[9:]: "version 3",
     }.items():
         (tmp_path / "file").write_bytes(contents)
         assert_refused(clingctl("audit", "--load", tmp_path / "file"), cause)
@@ -96,3 +101,36 @@ def test_a_damaged_recording_never_gives_a_traceback(recording, tmp_path):
         (tmp_path / str(index)).write_bytes(damaged)
     result = clingctl_on_each(["audit", "--symbolizer=true", "--load", "{}"], tmp_path.iterdir())
     assert "truncated or damaged" in result.stderr and "Verdict" in result.stdout
+
+
+def contains(new, old):
+    """Whether all that the old JSON says is in the new."""
+    if isinstance(old, dict):
+        return all(key in new and contains(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(contains, new, old))
+    return new == old
+
+
+def test_the_json_of_the_first_release_opens_whole_and_serves_as_a_baseline():
+    saved = SAMPLES / "audit-1.json"
+    old = json.loads(saved.read_text())
+    for spot in old["verdict"]["weak_spots"]:
+        del spot["remedy"]
+    assert contains(json.loads(clingctl("audit", "--json", "--load", saved).stdout), old)
+    assert "types:     not sampled" in clingctl("audit", "--load", saved).stdout
+    shapes = build("shapes.c", "-O0")
+    audit(shapes, "wrappers", "sizes", "arena", flags=["--baseline", saved])
+    audit(build("records.c"), "descriptors", flags=["--baseline", saved], status=1)
+
+
+def test_a_recording_of_the_first_release_opens_whole():
+    old = json.loads((SAMPLES / "audit-1.json").read_text())
+    new = json.loads(clingctl("audit", "--json", "--load", SAMPLES / "audit-1.bin").stdout)
+    for site in old["sites"]:
+        for frame in site["path"] + site["callers"]:
+            del frame["locations"]  # the program is not here
+    assert contains(new["sites"], old["sites"]) and contains(new["processes"], old["processes"])
+    assert (
+        weak_spots(new)["many_sizes"]["allocations"] == weak_spots(old)["many_sizes"]["allocations"]
+    )

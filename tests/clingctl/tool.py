@@ -60,6 +60,11 @@ def weak_spots(report):
     return {spot["kind"]: spot for spot in report["verdict"]["weak_spots"]}
 
 
+def sites_of(report, kind):
+    """The sites of one kind of weak spot."""
+    return [report["sites"][index] for index in weak_spots(report).get(kind, {}).get("sites", [])]
+
+
 def prose(text):
     """Wrapped text as one line."""
     return " ".join(text.split())

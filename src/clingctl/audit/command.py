@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import launch, terminal
+from ..arguments import RuleRequest
 from ..check import findings
 from ..errors import Error, file_error
 from ..files import map_file
 from ..layout import Layout
 from ..symbols import Symbolizer
 from . import collect, recording, saved, verdict, view
+from .baseline import Baseline
 from .model import Audit
 from .recording import Recording
 
@@ -30,6 +32,7 @@ class Output(NamedTuple):
     save: Path | None
     top: int
     fail_under: float | None
+    baseline: Baseline | None
 
 
 def _supervise(command: list[str], variables: Mapping[str, str], output: Output) -> int:
@@ -98,6 +101,13 @@ def _require_writable(path: Path) -> None:
         raise Error(f"{path}: cannot be written")
 
 
+def read_baseline(path: Path) -> Baseline:
+    contents = map_file(path)
+    if recording.is_recording(contents):
+        raise Error(f"{path}: a baseline is the JSON that --save writes; convert this with --load")
+    return Baseline(str(path), saved.decode(path, contents[:]))
+
+
 def _present(audit: Audit, output: Output) -> int:
     if output.save:
         try:
@@ -105,19 +115,24 @@ def _present(audit: Audit, output: Output) -> int:
         except OSError as cause:
             raise file_error(output.save, cause) from None
     judged = verdict.judge(audit)
+    change = output.baseline.compare(audit, judged) if output.baseline else None
     if output.as_json:
-        sys.stdout.write(saved.encode(audit))
+        sys.stdout.write(saved.encode(audit, change))
     else:
         view.show(audit, judged, output.top)
-    if output.fail_under is not None and (reason := judged.shortfall(output.fail_under)):
+        if change:
+            view.show_change(audit, judged, change)
+    reasons = [] if output.fail_under is None else judged.shortfalls(output.fail_under)
+    reasons += change.failures if change else []
+    for reason in reasons:
         terminal.complain(f"the audit fails: {reason}")
-        return BELOW_THRESHOLD
-    return 0
+    return BELOW_THRESHOLD if reasons else 0
 
 
 def run(
     layout: Layout,
     settings: dict[str, str],
+    rules: RuleRequest,
     command: list[str],
     symbolizer: Symbolizer,
     output: Output,
@@ -131,6 +146,7 @@ def run(
     with tempfile.TemporaryDirectory("", "clingctl-", base, ignore_cleanup_errors=True) as parent:
         folder = _drop_box(Path(parent))
         variables = launch.environment(layout, settings | {"audit_path": f"{folder}/%p"})
+        launch.add_rules(layout, rules, command, variables)
         launch.warn_if_ineffective(command, variables, findings.Level.NOT_PROTECTED)
         status = _supervise(command, variables, output)
         recordings = recording.read_folder(folder)

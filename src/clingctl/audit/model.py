@@ -1,6 +1,9 @@
-"""The facts of an audit. These fields are also the versioned JSON schema of saved.py."""
+"""The facts of an audit. These fields are also the versioned JSON schema of saved.py.
 
-from dataclasses import dataclass
+A field with a default may be missing from a saved audit.
+"""
+
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Literal
 
@@ -9,6 +12,7 @@ from ..symbols import Location
 
 # Why a site's path goes no further, in the order of enum audit_end in src/policy/audit/format.h.
 End = Literal["plain", "depth_bound", "no_unwind_information", "unclassified"]
+GLIBC_MODULES = ("libc.so.", "ld-linux")
 
 
 @dataclass
@@ -29,6 +33,23 @@ class Frame:
     def functions(self) -> list[str]:
         return [location.function for location in self.locations if location.function]
 
+    @property
+    def is_in_glibc(self) -> bool:
+        return PurePath(self.module or "").name.startswith(GLIBC_MODULES)
+
+    @property
+    def calls_main(self) -> bool:
+        return any(name.startswith("__libc_start_main") for name in self.functions)
+
+
+@dataclass
+class Type:
+    """One that a site's objects were seen to have."""
+
+    name: str
+    samples: int
+    shares_pool: bool  # with another of the site's types
+
 
 @dataclass
 class Site:
@@ -48,6 +69,28 @@ class Site:
     smallest: int
     largest: int
     size_classes: int
+    types: list[Type] = field(default_factory=list)
+    tail_callers: list[str] = field(default_factory=list)  # constructors that may share its pools
+    rules: list[str] = field(default_factory=list)
+
+    @property
+    def own_frame(self) -> Frame:
+        """The last frame of the path, short of those by which glibc called the program."""
+        frames = [frame for frame in self.path if frame.module] or self.path
+        frames = frames[:-1] if len(frames) > 1 and frames[-2].calls_main else frames
+        return next((frame for frame in reversed(frames) if not frame.is_in_glibc), frames[-1])
+
+    @property
+    def ends_with_the_stack(self) -> bool:
+        """glibc and its loader lack unwind information only where a stack begins, as in clone3.
+
+        The one such frame outside them is _start.
+        """
+        frames = self.path + self.callers
+        if self.end != "no_unwind_information" or len(frames) < 2:
+            return False
+        *_, inner, last = frames
+        return last.is_in_glibc or inner.calls_main
 
 
 @dataclass
@@ -59,6 +102,13 @@ class Process:
     unrecorded: int
     pools: bool
     inner_allocators: list[str]
+    known_software: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Rule:
+    text: str
+    objects: int
 
 
 @dataclass
@@ -67,6 +117,8 @@ class Audit:
     exit_status: int | None
     processes: list[Process]
     sites: list[Site]
+    rules: list[Rule] = field(default_factory=list)
+    types_sampled: bool = False
 
     def require_consistent(self) -> None:
         for index, site in enumerate(self.sites):

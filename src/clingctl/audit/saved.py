@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from ..errors import Error
 from . import verdict
+from .baseline import Change
 from .model import Audit
 
 FORMAT = "clingctl-audit"
@@ -16,12 +17,14 @@ VERSION = 1
 TYPE_NAMES = {int: "a whole number from 0 up", str: "a string", bool: "true or false"}
 
 
-def encode(audit: Audit) -> str:
+def encode(audit: Audit, change: Change | None = None) -> str:
     judged = verdict.judge(audit)
+    shares = {"percent": judged.percent, "percent_by_bytes": judged.percent_by_bytes}
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "verdict": {"percent": judged.percent, **dataclasses.asdict(judged)},
+        "verdict": shares | dataclasses.asdict(judged),
+        **({"baseline": dataclasses.asdict(change)} if change else {}),
         **dataclasses.asdict(audit),
     }
     return json.dumps(document, indent=1) + "\n"
@@ -31,15 +34,12 @@ def _decode_record(kind: Any, value: object, where: str) -> object:
     if not isinstance(value, dict):
         raise Error(f"{where} is not an object")
     fields = {}
-    for name, field_kind in _field_types(kind).items():
-        if name not in value:
-            raise Error(f"{where} has no '{name}'")
-        fields[name] = _decode(field_kind, value[name], f"{where}.{name}")
+    for field in dataclasses.fields(kind):
+        if field.name in value:
+            fields[field.name] = _decode(field.type, value[field.name], f"{where}.{field.name}")
+        elif field.default is field.default_factory is dataclasses.MISSING:
+            raise Error(f"{where} has no '{field.name}'")
     return kind(**fields)
-
-
-def _field_types(kind: Any) -> dict[str, Any]:
-    return {field.name: field.type for field in dataclasses.fields(kind)}
 
 
 def _decode(kind: Any, value: object, where: str) -> object:

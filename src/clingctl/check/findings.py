@@ -1,6 +1,8 @@
 """What keeps libcling from protecting a program, judged from its modules and its environment."""
 
+import contextlib
 import enum
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,6 +10,9 @@ from typing import NamedTuple
 
 from .. import options
 from ..elf import Elf
+from ..errors import Error
+from ..files import map_file
+from . import software
 
 
 class Level(enum.IntEnum):
@@ -24,36 +29,6 @@ class Finding(NamedTuple):
     remedy: str
 
 
-class InnerAllocator(NamedTuple):
-    """An allocator that recycles objects itself unless a variable has one of `values`."""
-
-    name: str
-    symbol: str
-    variable: str
-    values: tuple[str, ...]
-    proviso: str = ""
-
-    def is_on(self, environment: Mapping[str, str]) -> bool:
-        return environment.get(self.variable) not in self.values
-
-    @property
-    def reason(self) -> str:
-        return f"{self.name} recycles objects in its own allocator, where libcling cannot see them"
-
-    @property
-    def remedy(self) -> str:
-        return f"set {self.variable}={self.values[0]} in the program's environment{self.proviso}"
-
-
-PYTHON = InnerAllocator(
-    "Python", "PyObject_Malloc", "PYTHONMALLOC", ("malloc", "malloc_debug"), ", and avoid -E and -I"
-)
-# src/policy/audit/recorder.c saves these variables with each process's counts.
-INNER_ALLOCATORS = (
-    PYTHON,
-    InnerAllocator("PHP", "_emalloc", "USE_ZEND_ALLOC", ("0",)),
-    InnerAllocator("WebKit", "JSGlobalContextCreate", "Malloc", ("1",)),
-)
 SANITIZERS = {
     "__asan_init": "AddressSanitizer",
     "__hwasan_init": "HWAddressSanitizer",
@@ -70,6 +45,8 @@ OTHER_ALLOCATORS = {
     "mi_malloc_aligned": "mimalloc",
     "tc_malloc": "tcmalloc",
 }
+ONE_TIME_POLICIES = ("once", "trap")
+RULES_BYTES_MAX = 1 << 20
 GO_RUNTIME = "_cgo_topofstack"
 SONAME_PREFIX = "libcling.so"
 
@@ -118,14 +95,6 @@ def rival_malloc(modules: Sequence[Elf]) -> Finding | None:
     return None
 
 
-def inner_allocators(modules: Sequence[Elf]) -> list[InnerAllocator]:
-    return [
-        inner
-        for inner in INNER_ALLOCATORS
-        if any(module.dynamic_symbols.defines(inner.symbol) for module in modules)
-    ]
-
-
 def _python_flags(arguments: Sequence[str]) -> str:
     """The letters of the interpreter's own options, which end at a script, -c or -m."""
     flags, words = "", iter(arguments)
@@ -151,7 +120,7 @@ def heeded(
     """The environment without a switch that these arguments make the program ignore."""
     result = dict(environment)
     if program.name.startswith("python") and {"E", "I"} & set(_python_flags(arguments)):
-        result.pop(PYTHON.variable, None)
+        result.pop(software.PYTHON_SWITCH.variable, None)
     return result
 
 
@@ -169,13 +138,27 @@ def _other_allocators(modules: Sequence[Elf]) -> list[str]:
     )
 
 
+def _rule_advice(
+    known: software.Software, environment: Mapping[str, str]
+) -> software.Advice | None:
+    settings: dict[str, str] = {}
+    rules = environment.get("CLING_RULES", "")
+    with contextlib.suppress(Error):  # with settings that cannot be read, the advice stands
+        settings = dict(options.parse(environment.get(options.VARIABLE, "")))
+        if known.rule_set and settings.get("rules"):
+            rules += os.fsdecode(map_file(Path(settings["rules"]))[:RULES_BYTES_MAX])
+    return None if settings.get("policy") in ONE_TIME_POLICIES else known.rule_advice(rules)
+
+
 def coverage(modules: Sequence[Elf], environment: Mapping[str, str]) -> Iterator[Finding]:
     """What still escapes when malloc is libcling's."""
     if options.pools_are_off(environment.get(options.VARIABLE, "")):
         yield POOLS_OFF
-    for inner in inner_allocators(modules):
-        if inner.is_on(environment):
-            yield Finding(Level.PARTLY_PROTECTED, inner.reason, inner.remedy)
+    for known in software.among(modules):
+        if known.hides_objects(environment):
+            yield Finding(Level.PARTLY_PROTECTED, *known.hidden)
+        for advice in filter(None, [known.remark, _rule_advice(known, environment)]):
+            yield Finding(Level.PROTECTED, *advice)
     for name in _other_allocators(modules):
         reason = f"it calls {name} directly, and those objects bypass malloc"
         yield Finding(Level.PARTLY_PROTECTED, reason, "rebuild it to use the system's allocator")

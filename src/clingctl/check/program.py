@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..elf import MAGIC, Elf
 from ..errors import Error
 from ..files import map_file
-from . import findings, loader
+from . import findings, loader, software
 from .findings import Finding, Level
 
 SHEBANG_BYTES = 256
@@ -136,4 +136,8 @@ def examine(start: Start, for_anyone: bool = True) -> list[Finding]:
         return [findings.unprotected(reason, "keep that variable")]
     heeded = findings.heeded(environment, program.path.resolve(), arguments)
     unseen = [Finding(Level.PROTECTED, f"{name} was not found or examined", "") for name in missing]
+    if any(map(software.PYTHON.is_in, modules)):
+        unseen.append(
+            Finding(Level.PROTECTED, f"if it imports NumPy, that {software.NUMPY_CACHE}", "")
+        )
     return [*findings.coverage(modules, heeded), *unseen]

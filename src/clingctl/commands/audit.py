@@ -8,6 +8,7 @@ from ..arguments import (
     add_launch_arguments,
     add_symbol_arguments,
     command_words,
+    rule_request,
     settings,
     symbolizer_for,
     whole_number,
@@ -33,24 +34,30 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--load", nargs="+", type=Path, metavar="PATH", help=about)
     add("--save", type=Path, metavar="FILE", help="also write the audit to FILE, as JSON")
     add("--json", action="store_true", help="print JSON; the command's output goes to stderr")
-    about = "list the N busiest sites (default 10; 0 lists all)"
+    about = "list the N busiest sites (default 10; 0 lists all, and every weak one)"
     add("--top", type=whole_number, default=10, metavar="N", help=about)
-    about = "fail unless this share of allocations is well separated and none is hidden"
+    about = (
+        "fail unless this share of allocations and of bytes is well separated, and none is hidden"
+    )
     add("--fail-under", type=_percentage, metavar="PERCENT", help=about)
+    about = "fail on weak spots that this saved audit does not have"
+    add("--baseline", type=Path, metavar="FILE", help=about)
     add_symbol_arguments(parser)
 
 
 def _audit(layout: Layout, arguments: argparse.Namespace) -> int:
     from ..audit import command
 
-    output = command.Output(arguments.json, arguments.save, arguments.top, arguments.fail_under)
-    symbolizer = symbolizer_for(arguments)
+    baseline = command.read_baseline(arguments.baseline) if arguments.baseline else None
+    output = command.Output(
+        arguments.json, arguments.save, arguments.top, arguments.fail_under, baseline
+    )
+    symbolizer, rules = symbolizer_for(arguments), rule_request(arguments)
     if not arguments.load:
-        return command.run(
-            layout, settings(arguments), command_words(arguments), symbolizer, output
-        )
-    if arguments.command or settings(arguments):
-        raise Error("--load runs nothing, so it takes no command, policy or options")
+        words = command_words(arguments)
+        return command.run(layout, settings(arguments), rules, words, symbolizer, output)
+    if arguments.command or settings(arguments) or not rules.is_empty:
+        raise Error("--load runs nothing, so it takes no command, policy, options or rules")
     return command.load(arguments.load, symbolizer, output)
 
 
@@ -62,9 +69,10 @@ COMMANDS = [
         examples=[
             "clingctl audit -- sqlite3 shop.db '.read report.sql'",
             "clingctl audit --save audit.json --fail-under 90 -- make check",
+            "clingctl audit --baseline audit.json -- make check",
             "clingctl audit --load audit.json --top 50",
         ],
-        status="the command's if it fails; else 1 below --fail-under, 2 bad usage or input",
+        status="the command's if it fails; else 1 if the audit does, 2 bad usage or input",
         add_arguments=_add_arguments,
         handle=_audit,
     )

@@ -6,7 +6,8 @@
 #include "policy/audit/ledger.h"
 #include "policy/audit/recorder.h"
 
-/* Covers all below, and the file. */
+/* Covers all below, and the file. While it is held no object can be freed, the loader's records of
+ * modules included. */
 static struct lock lock;
 
 /* Both read as zeros in a forked child, even one that was made without the fork handlers. It then
@@ -96,6 +97,54 @@ static struct audit_site *count_move(const struct object *moving)
     return old->site;
 }
 
+static struct audit_tag *entry_for(const struct ledger_entry *entry, const struct tag *tag)
+{
+    return recorder_tag(recorder, entry->site_number, entry->size_class, tag);
+}
+
+/* An object has had time to be set up once its site allocates the next one. */
+static void sample_in_use(const void *pointer, uint32_t site_number)
+{
+    struct ledger_entry *entry = pointer ? ledger_find(&state->ledger, pointer) : NULL;
+    struct object object;
+    if (!entry || entry->site_number != site_number || !entry->size_class ||
+        object_find(pointer, &object) != OBJECT_LIVE || tags_may_be_protected(&object))
+        return;
+    struct tag tags[TAGS_MAX];
+    size_t count = tags_read(&object, entry->size, tags);
+    entry->tag_in_use = count ? tags[0].address : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct audit_tag *seen = entry_for(entry, &tags[i]);
+        if (seen)
+            seen->in_use++;
+    }
+}
+
+static void sample_at_free(const struct object *object, const struct ledger_entry *entry)
+{
+    struct tag tags[TAGS_MAX];
+    size_t count = tags_read(object, entry->size, tags);
+    for (size_t i = 0; i < count; i++) {
+        struct audit_tag *seen = entry_for(entry, &tags[i]);
+        if (seen) {
+            seen->at_free++;
+            seen->is_replacement |=
+                i == 0 && entry->tag_in_use && entry->tag_in_use != tags[i].address;
+        }
+    }
+}
+
+/* Types can meet only in a pool, and the large objects of an open site are in their callers'. */
+static void start_sampling(struct ledger_entry *entry, const struct site *site)
+{
+    if (!site_is_complete(site) || is_one_time(entry->object))
+        return;
+    const void **newest = &recorder->sites[site->number].newest;
+    sample_in_use(*newest, site->number);
+    *newest = entry->object;
+    entry->size_class = size_class(entry->size);
+}
+
 static void record(const struct request *request, const void *object)
 {
     size_t size = request->size - needs.spare_bytes;
@@ -107,8 +156,15 @@ static void record(const struct request *request, const void *object)
     else
         recorder->header->unrecorded++;
     struct ledger_entry *entry = site ? ledger_add(&state->ledger, object, site) : NULL;
-    if (entry)
-        set_size(entry, size);
+    if (!entry)
+        return;
+    set_size(entry, size);
+    if (request->moving)
+        return;
+    entry->site_number = request->site->number;
+    start_sampling(entry, request->site);
+    if (rules_count())
+        recorder_note_roles(recorder, request->site);
 }
 
 static void allocated(const struct request *request, void *object)
@@ -139,6 +195,10 @@ static void freeing(const struct object *object, const struct frame *frame)
         return;
     struct ledger_entry *entry = ledger_find(&state->ledger, object->start);
     if (entry) {
+        if (entry->size_class)
+            sample_at_free(object, entry);
+        if (entry->site_number && rules_count())
+            recorder_note_roles(recorder, site_numbered(entry->site_number));
         set_size(entry, 0);
         ledger_remove(&state->ledger, entry);
     }

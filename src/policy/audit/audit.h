@@ -1,6 +1,6 @@
-/* audit_path: counts every allocation at its site, in a file for clingctl audit. It only watches,
- * so it works beside any policy. Each process has a file of its own, and counts only what it
- * allocates itself. */
+/* audit_path: counts every allocation at its site, and samples the objects' tags, in a file for
+ * clingctl audit. It only watches, so it works beside any policy. Each process has a file of its
+ * own, and counts only what it allocates itself. */
 #pragma once
 
 #include "policy/policy.h"

@@ -47,7 +47,7 @@ struct ledger_entry *ledger_add(struct ledger *ledger, const void *object, struc
         return NULL;
     struct ledger_entry *entry = place_of(ledger, object);
     ledger->count += !entry->object;
-    *entry = (struct ledger_entry){object, site, 0};
+    *entry = (struct ledger_entry){.object = object, .site = site};
     return entry;
 }
 

@@ -9,6 +9,11 @@ struct ledger_entry {
     const void *object; /* NULL in an empty entry */
     struct audit_site *site;
     size_t size;
+
+    /* Zero in an object that realloc has moved. */
+    uint32_t site_number;
+    uint32_t size_class;  /* also zero unless its tags are sampled */
+    uintptr_t tag_in_use; /* its first, if it was seen with any */
 };
 
 /* Ready when zeroed. */

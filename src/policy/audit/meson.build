@@ -2,4 +2,5 @@ core_sources += files(
   'audit.c',
   'ledger.c',
   'recorder.c',
+  'tags.c',
 )

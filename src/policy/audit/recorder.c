@@ -5,6 +5,7 @@
 #include "os/options.h"
 #include "os/process.h"
 #include "os/symbol.h"
+#include "site/ruling.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -26,7 +27,8 @@ static char path_buffer[OPTION_PATH_MAX];
 
 size_t recorder_size(void)
 {
-    return sizeof(struct recorder) + (SITES_BUILT_IN + options.site_limit) * sizeof(uint32_t);
+    return sizeof(struct recorder) +
+           (SITES_BUILT_IN + options.site_limit) * sizeof(struct recorded_site);
 }
 
 void recorders_start(void)
@@ -82,11 +84,10 @@ static const char *path_of(const struct module *module)
 }
 
 /* Modules are told apart by name and build id, since an address may pass from one to another. */
-static uint32_t module_position(struct recorder *recorder, const struct module *module)
+static uint32_t module_position(struct recorder *recorder, const struct module *module,
+                                const char *build_id)
 {
-    word_buffer[0] = '\0';
-    symbol_add_build_id(&TEXT_IN(word_buffer), module);
-    size_t size = draft_strings(recorder, AUDIT_MODULE, word_buffer, path_of(module));
+    size_t size = draft_strings(recorder, AUDIT_MODULE, build_id, path_of(module));
     if (!size)
         return 0;
     const char *start = recorder->file.start;
@@ -125,6 +126,8 @@ void recorder_open(struct recorder *recorder)
     add_strings(recorder, AUDIT_SETTING, "pools", options.pools ? "1" : "0");
     for (size_t i = 0; i < COUNT_OF(switches); i++)
         add_strings(recorder, AUDIT_SETTING, switches[i].name, switches[i].value);
+    for (size_t i = 0; i < rules_count(); i++)
+        add_strings(recorder, AUDIT_RULE, "", rule_numbered(i)->text);
 }
 
 /* Whether the path has a frame nearer to malloc, and not only a root. */
@@ -133,12 +136,23 @@ static bool has_inner_frame(const struct site *site)
     return site->parent && site->parent->call;
 }
 
+static void add_site_rules(struct recorder *recorder, uint32_t position, const struct rule_set *set)
+{
+    struct audit_site_rules *record = reserve(recorder, sizeof *record + sizeof *set);
+    if (!record)
+        return;
+    record->record = (struct audit_record){AUDIT_SITE_RULES, sizeof *record + sizeof *set};
+    record->site = position;
+    memcpy(record->rules, set, sizeof *set);
+    commit(recorder, sizeof *record + sizeof *set);
+}
+
 /* Adds a site whose inner frames have their records. Returns its position, or zero. */
 static uint32_t add_site(struct recorder *recorder, const struct site *site)
 {
     struct audit_site fixed = {
         .record = {AUDIT_SITE, sizeof fixed},
-        .parent = has_inner_frame(site) ? recorder->sites[site->parent->number] : 0,
+        .parent = has_inner_frame(site) ? recorder->sites[site->parent->number].position : 0,
         .offset = site->call ? site->call->address : 0,
         .end = AUDIT_UNCLASSIFIED,
         .callers = site->callers,
@@ -146,7 +160,9 @@ static uint32_t add_site(struct recorder *recorder, const struct site *site)
     };
     struct module module;
     if (site->call && !LOAD(site->call->unloaded) && module_find(fixed.offset, &module)) {
-        if (!(fixed.module = module_position(recorder, &module)))
+        word_buffer[0] = '\0';
+        symbol_add_build_id(&TEXT_IN(word_buffer), &module);
+        if (!(fixed.module = module_position(recorder, &module, word_buffer)))
             return 0;
         fixed.offset -= module.map->l_addr;
     }
@@ -154,18 +170,82 @@ static uint32_t add_site(struct recorder *recorder, const struct site *site)
     if (!record)
         return 0;
     *record = fixed;
-    return commit(recorder, sizeof fixed);
+    uint32_t position = commit(recorder, sizeof fixed);
+    if (site_rules(site))
+        add_site_rules(recorder, position, site_rules(site));
+    return position;
+}
+
+static struct audit_site *record_of(const struct recorder *recorder, const struct site *site)
+{
+    return (struct audit_site *)(recorder->file.start + recorder->sites[site->number].position);
 }
 
 struct audit_site *recorder_site(struct recorder *recorder, const struct site *site)
 {
-    while (!recorder->sites[site->number]) {
+    while (!recorder->sites[site->number].position) {
         const struct site *next = site;
-        while (has_inner_frame(next) && !recorder->sites[next->parent->number])
+        while (has_inner_frame(next) && !recorder->sites[next->parent->number].position)
             next = next->parent;
-        if (!(recorder->sites[next->number] = add_site(recorder, next)))
+        if (!(recorder->sites[next->number].position = add_site(recorder, next)))
             return NULL;
         recorder->site_count = max_size(recorder->site_count, (size_t)next->number + 1);
     }
-    return (struct audit_site *)(recorder->file.start + recorder->sites[site->number]);
+    return record_of(recorder, site);
+}
+
+void recorder_note_roles(struct recorder *recorder, const struct site *site)
+{
+    for (; site; site = has_inner_frame(site) ? site->parent : NULL)
+        record_of(recorder, site)->is_complete = site_is_complete(site);
+}
+
+/* Tags leave half of the file to the sites, without which nothing can be counted. */
+static uint32_t add_tags(struct recorder *recorder, uint32_t site_position)
+{
+    struct audit_tags *tags =
+        recorder->used < recorder->file.capacity / 2 ? reserve(recorder, sizeof *tags) : NULL;
+    if (!tags)
+        return 0;
+    memset(tags, 0, sizeof *tags);
+    tags->record = (struct audit_record){AUDIT_TAGS, sizeof *tags};
+    tags->site = site_position;
+    return commit(recorder, sizeof *tags);
+}
+
+static bool fill_tag(struct recorder *recorder, struct audit_tag *entry, unsigned size_class,
+                     const struct tag *tag)
+{
+    _Static_assert(TAG_NAME_MAX <= AUDIT_NAME_SIZE, "a name fits");
+    struct module module;
+    uintptr_t place = tag->name ? (uintptr_t)tag->name : tag->address;
+    if (module_find(place, &module) && (entry->module = module_position(recorder, &module, "")))
+        entry->offset = place - module.map->l_addr;
+    else if (tag->name)
+        memcpy(entry->name, tag->name, tag->name_size);
+    else
+        return false;
+    entry->is_on_heap = tag->name != NULL;
+    entry->size_class = (uint8_t)size_class;
+    entry->word = (uint8_t)tag->word;
+    PUBLISH(entry->address, tag->address);
+    return true;
+}
+
+struct audit_tag *recorder_tag(struct recorder *recorder, uint32_t site_number, unsigned size_class,
+                               const struct tag *tag)
+{
+    struct recorded_site *site = &recorder->sites[site_number];
+    uint32_t *position = &site->tags[tag->word > 0];
+    if (!*position && !(*position = add_tags(recorder, site->position)))
+        return NULL;
+    struct audit_tags *record = (struct audit_tags *)(recorder->file.start + *position);
+    for (struct audit_tag *entry = record->tags; entry < record->tags + AUDIT_TAGS_MAX; entry++) {
+        if (!LOAD(entry->address))
+            return fill_tag(recorder, entry, size_class, tag) ? entry : NULL;
+        if (LOAD(entry->address) == tag->address && entry->size_class == size_class &&
+            entry->word == tag->word)
+            return entry;
+    }
+    return NULL;
 }

@@ -1,86 +1,79 @@
 """clingctl symbolize: copies text, and adds function, file and line to libcling's addresses."""
 
 import os
-import re
+import select
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
+from .reports.lines import Line
+from .reports.report import Report
+from .reports.view import render
 from .symbols import Location, Module, Symbolizer
-from .terminal import printable
 
-# Either may follow a logger's prefix. A frame's offset lies inside the call; a site's is past it.
-FRAME = re.compile(
-    r"(?P<head>cling: +#\d+ )(?P<module>.+?)\+0x(?P<offset>[0-9a-f]{1,16})"
-    r"(?P<symbol> \(.*\))?(?: build-id (?P<build_id>[0-9a-f]+))?(?=\s*$)"
-)
-SITE = re.compile(r"(?P<head>cling: .*?\(site )(?P<module>.+?)\+0x(?P<offset>[0-9a-f]{1,16})(?=\))")
-READ_SIZE = 1 << 16
+READ_SIZE = 1 << 20
+# A report's summary comes first, so a live log waits this long for the rest of the report.
+PATIENCE_SECONDS = 0.5
 
 
-class Reference(NamedTuple):
-    match: re.Match[str]
-    module: Module
-    address: int
+class _Resolver:
+    """Asks about each address once, and about all that are new in one go."""
+
+    def __init__(self, symbolizer: Symbolizer) -> None:
+        self._symbolizer = symbolizer
+        self._known: dict[Module, dict[int, list[Location]]] = defaultdict(dict)
+
+    def resolve(self, reports: list[Report]) -> None:
+        references = [found for r in reports for line in r.lines for found in line.references]
+        # Backwards, since a site has no build id but the frames that follow it do.
+        build_ids: dict[str, str] = {}
+        wanted = defaultdict(set)
+        for reference in reversed(references):
+            if reference.is_site:
+                reference.build_id = build_ids.get(reference.module, "")
+            build_ids[reference.module] = reference.build_id
+            wanted[Module(reference.module, reference.build_id)].add(reference.address)
+        for module, addresses in wanted.items():
+            if new := addresses - self._known[module].keys():
+                self._known[module] |= self._symbolizer.locate(module, new)
+        for reference in references:
+            module = Module(reference.module, reference.build_id)
+            reference.locations = self._known[module][reference.address]
 
 
-def _references(lines: list[str]) -> list[Reference | None]:
-    """Read backwards, since a site has no build id but the frames that follow it do."""
-    build_ids: dict[str, str] = {}
-    references: list[Reference | None] = []
-    for line in reversed(lines):
-        if match := FRAME.search(line) or SITE.search(line):
-            path, address = match["module"], int(match["offset"], 16)
-            if match.re is FRAME:
-                build_ids[path] = match["build_id"] or ""
-            else:
-                address = max(address - 1, 0)
-            references.append(Reference(match, Module(path, build_ids.get(path, "")), address))
-        else:
-            references.append(None)
-    return references[::-1]
-
-
-def _rewrite(line: str, match: re.Match[str], locations: list[Location]) -> str:
-    lead, rest = line[: match.end("head")], line[match.end() :]
-    address = printable(f"{match['module']}+0x{match['offset']}")
-    *inlined, outer = (printable(str(location)) for location in locations)
-    if match.re is SITE:
-        return f"{lead}{' inlined in '.join([*inlined, outer])}, {address}{rest}"
-    lines = [f"{lead}{text} (inlined)\n" for text in inlined]
-    return "".join(lines) + f"{lead}{outer} ({address}){rest}"
-
-
-def _symbolize(lines: list[str], symbolizer: Symbolizer) -> Iterator[str]:
-    references = _references(lines)
-    wanted = defaultdict(list)
-    for _, module, address in filter(None, references):
-        wanted[module].append(address)
-    found = {module: symbolizer.locate(module, wanted[module]) for module in wanted}
-    for line, reference in zip(lines, references, strict=True):
-        locations = found[reference.module][reference.address] if reference else []
-        yield _rewrite(line, reference.match, locations) if reference and locations else line
-
-
-def _batches(descriptor: int) -> Iterator[list[str]]:
-    """Whole lines as they arrive, so that a live log is not held back."""
+def _batches(descriptor: int) -> Iterator[list[Report]]:
+    """Whole reports as they arrive, so that a live log is not held back."""
     pending = bytearray()
+    reports: list[Report] = []
+
+    def add(text: bytes | bytearray) -> None:
+        line = Line(os.fsdecode(bytes(text)))
+        if not (reports and reports[-1].take(line)):
+            reports.append(Report(line))
+
     while chunk := os.read(descriptor, READ_SIZE):
         pending += chunk
         if b"\n" in chunk:
             *lines, pending = pending.split(b"\n")
-            yield [os.fsdecode(bytes(line)) + "\n" for line in lines]
-    yield [os.fsdecode(bytes(pending))]
+            for text in lines:
+                add(text + b"\n")
+        unfinished = [reports.pop()] if reports and reports[-1].may_grow else []
+        yield reports
+        reports = unfinished
+        if reports and not select.select([descriptor], [], [], PATIENCE_SECONDS)[0]:
+            yield reports
+            reports = []
+    if pending:
+        add(pending)
+    yield reports
 
 
-def _filter(descriptor: int, symbolizer: Symbolizer) -> None:
-    for lines in _batches(descriptor):
-        sys.stdout.buffer.write(os.fsencode("".join(_symbolize(lines, symbolizer))))
-        sys.stdout.buffer.flush()
-
-
-def filter_files(names: Sequence[str], symbolizer: Symbolizer) -> None:
+def filter_files(names: Sequence[str], symbolizer: Symbolizer, full: bool = False) -> None:
+    resolver = _Resolver(symbolizer)
     for name in names or ["-"]:
         with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
-            _filter(file.fileno(), symbolizer)
+            for reports in _batches(file.fileno()):
+                resolver.resolve(reports)
+                text = "".join(render(report, full) for report in reports)
+                sys.stdout.buffer.write(os.fsencode(text))
+                sys.stdout.buffer.flush()

@@ -1,13 +1,16 @@
 """clingctl symbolize, on the library's own reports."""
 
+import json
 import re
+import shlex
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 from clingctl.tool import CLINGCTL, assert_refused, build, clingctl, line_of
-from harness import environment, need, run
+from harness import ROOT, environment, need, run
 
 
 def place(function, mark):
@@ -56,7 +59,7 @@ def test_a_debug_file_is_found_by_build_id_even_with_the_program_gone(program, t
     report = trap_report(tmp_path / "app")
 
     stripped = clingctl("symbolize", input=report).stdout
-    assert re.findall(".*/app.*", stripped) == re.findall(".*/app.*", report)
+    assert re.findall("cling: .*/app.*", stripped) == re.findall(".*/app.*", report)
     (tmp_path / "app").unlink()
     assert_has_every_line(clingctl("symbolize", "--debug-dir", tmp_path, input=report).stdout)
 
@@ -92,6 +95,77 @@ def test_everything_else_passes_through_unchanged(tmp_path):
     assert run([CLINGCTL, "symbolize"], preload=None, input=text, text=False).stdout == text
     assert_refused(clingctl("symbolize", tmp_path / "missing"), "No such file")
     assert_refused(clingctl("symbolize", tmp_path), "Is a directory")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_each_report_of_a_log_gets_a_summary_and_a_rule(program, ending):
+    lines = [f"Jan 1 app[7]: {line}" for line in trap_report(program).splitlines()]
+    lines.insert(3, "the program's own output")
+    log = ending.join(["before", *lines, *lines, "after", ""]).encode()
+    text = run([CLINGCTL, "symbolize"], preload=None, input=log, text=False).stdout.decode()
+    summary = r"clingctl: use after free: read in main at misuse\.c:\d+; freed in .*; allocated in "
+    summary += rf"create at misuse.c:{line_of('misuse.c', 'create')}\n"
+    rule = rf"clingctl: .* --rule once:misuse.c:{line_of('misuse.c', 'create')}\n"
+    report = rf"{summary}(?:Jan 1 app\[7\]: cling: .*\n|the program's own output\r?\n)+{rule}"
+    assert re.fullmatch(f"before{ending}(?:{report}){{2}}after{ending}", text), text
+
+
+def test_without_symbols_the_rule_has_the_offset_of_the_call(program, tmp_path):
+    run([need("strip"), program, "-o", tmp_path / "it's"], preload=None)
+    report = trap_report(tmp_path / "it's")
+    call = re.search(r"allocated by .*\n.*#0 (.*)", report)[1]
+    last = clingctl("symbolize", input=report).stdout.splitlines()[-1]
+    assert shlex.split(last)[-2:] == ["--rule", f"once:{call}"]
+
+
+@pytest.mark.parametrize("records", ["one for each line", "one for all"])
+def test_a_json_log_stays_json(records):
+    program = build("misuse.c", "-O0", '-fdebug-prefix-map=/=/"\\/')
+    report = trap_report(program)
+    messages = report.splitlines(keepends=True) if records == "one for each line" else [report * 99]
+    log = "".join(json.dumps({"log": message, "level": 3}) + "\n" for message in messages)
+    lines = clingctl("symbolize", input=log).stdout.splitlines()
+    text = "".join(json.loads(line)["log"] for line in lines)
+    assert len(lines) == len(messages) and 'at /"\\/' in text and "build-id" not in text
+    assert text.count("\n") == "".join(messages).count("\n")
+
+
+@pytest.mark.parametrize(
+    "piece", ["cling:     #1 a+0x1 (b) ", "+0x1 (", "(site ", "+0x1 build-id ", " ", '"', "cling: "]
+)
+def test_a_line_of_megabytes_passes_through(piece):
+    # Anything worse than linear would outlast the time limit of a command.
+    line = "cling:     #0 " + piece * (2_000_000 // len(piece)) + "!\n"
+    assert clingctl("symbolize", input=line).stdout == line
+
+
+def test_a_report_in_a_live_log_comes_out_without_more_input(program):
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    command = [CLINGCTL, "symbolize"]
+    with subprocess.Popen(command, env=environment(preload=None), bufsize=0, **pipes) as child:
+        child.stdin.write(trap_report(program).encode())
+        assert child.stdout.readline().startswith(b"clingctl: use after free")
+        assert any(b"--rule" in line for line in child.stdout)
+
+
+def test_names_are_shortened_around_operators_and_judged_past_return_types():
+    script = """
+from clingctl.reports.names import Location, is_standard, shorten
+long = "std::pair<int const, std::vector<long, std::allocator<long> > >"
+for name in ["operator<", "operator<< <int>", "operator->", "operator<=>", "operator>>"]:
+    assert shorten(f"Box<{long}>::{name}(Box<int>&)") == f"Box<...>::{name}(Box<int>&)", name
+assert shorten("f<(1>2)>()") == "f<(1>2)>()"
+for name, expected in {
+    "void std::_Destroy<Job*>(Job*)": True,
+    "std::vector<int, A>::operator[](unsigned long)": True,
+    "std::vector<int, A> load(std::string)": False,
+    "Job::run(std::string)": False,
+    "_start": True,
+}.items():
+    assert is_standard("/app", Location(name, None, None)) == expected, name
+"""
+    result = run([sys.executable, "-B", "-c", script], preload=None, cwd=ROOT / "src")
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_live_log_is_not_held_back_and_a_closed_pipe_ends_it_quietly():

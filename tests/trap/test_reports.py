@@ -1,6 +1,8 @@
 """A dangling access ends the process with a report that leads to the bug."""
 
+import os
 import re
+import shlex
 import signal
 from pathlib import Path
 
@@ -124,7 +126,7 @@ def test_the_report_goes_to_the_log(tmp_path):
     assert result.stderr == "" and len(stacks((tmp_path / "log").read_text())) == 3
 
 
-def test_the_core_dump_shows_the_faulting_instruction_and_address(tmp_path):
+def test_the_core_dump_shows_the_faulting_instruction_and_address_and_zeros(tmp_path):
     if re.search("[|/@]", Path("/proc/sys/kernel/core_pattern").read_text()):
         pytest.skip("kernel.core_pattern does not put core files in the working directory")
     result = TRAP.run(need("prlimit"), "--core=unlimited", CASES, "stale_read", 48, 8, cwd=tmp_path)
@@ -132,9 +134,11 @@ def test_the_core_dump_shows_the_faulting_instruction_and_address(tmp_path):
         pytest.skip(result.stderr)
     (core,) = tmp_path.iterdir()
     commands = ["-ex", "backtrace 1", "-ex", "print $_siginfo._sifields._sigfault.si_addr"]
+    commands += ["-ex", f"print *(long *){figures(result)['address']}"]
     shown = run([need("gdb"), "-nx", "-batch", *commands, CASES, core], preload=None).stdout
     core.unlink()
     assert re.search(r"#0 .*read_byte", shown) and f") {figures(result)['address']:#x}\n" in shown
+    assert "$2 = 0\n" in shown
 
 
 def test_the_manuals_walk_through_leads_to_the_lines_that_it_names():
@@ -144,3 +148,16 @@ def test_the_manuals_walk_through_leads_to_the_lines_that_it_names():
     manual = (ROOT / "docs" / "finding-bugs.md").read_text()
     lines = re.findall(r"sessions\.c:\d+", resolved)
     assert len(set(lines)) >= 3 and all(line in manual for line in lines)
+
+
+def test_the_manuals_gdb_recipe_stops_at_the_access_and_then_prints_the_report():
+    program = compile_program(Path(__file__).parent / "programs" / "sessions.c", flags=["-O0"])
+    manual = (ROOT / "docs" / "finding-bugs.md").read_text()
+    (recipe,) = re.findall(r"^gdb (.*) --args ./sessions$", manual, re.M)
+    steps = re.findall(r"^\(gdb\) (\S+(?: \S+)*?)(?:  .*)?$", manual, re.M)
+    commands = [*shlex.split(recipe), *(word for step in steps for word in ("-ex", step))]
+    env = {"PATH": f"{BUILD}:{os.environ['PATH']}"}
+    result = run([need("gdb"), "-nx", "-batch", *commands, program], preload=None, env=env)
+    assert re.search(r"SIGSEGV.*#0 +\S* ?(in )?sessions_expire", result.stdout, re.S), result.stderr
+    address = re.search(r"read of freed memory at (\w+)", result.stderr)[1]
+    assert f"(struct session *) {address}\n" in result.stdout

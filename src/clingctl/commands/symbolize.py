@@ -9,13 +9,15 @@ from . import Command
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
+    about = "show every frame and whole names; fold and shorten nothing"
+    parser.add_argument("--full", action="store_true", help=about)
     add_symbol_arguments(parser)
 
 
 def _symbolize(_: Layout, arguments: argparse.Namespace) -> int:
     from .. import symbolize
 
-    symbolize.filter_files(arguments.files, symbolizer_for(arguments))
+    symbolize.filter_files(arguments.files, symbolizer_for(arguments), arguments.full)
     return 0
 
 

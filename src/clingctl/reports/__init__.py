@@ -1,0 +1,1 @@
+"""Reading libcling's reports in a log, and making them easy to read."""

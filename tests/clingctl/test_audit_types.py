@@ -43,6 +43,7 @@ def test_classes_with_their_own_site_or_size_class_and_half_built_objects_are_no
     assert not weak_spots(report) and report["verdict"]["percent"] == 100
     seen = [{one["name"].split("::")[-1] for one in site["types"]} for site in report["sites"]]
     assert {"Legged<2>", "Centipede"} in seen and {"Node", "Named", "Branch"} in seen
+    assert not weak_spots(audit(build("classes.cpp", "-O0", "-fno-rtti"), "factory", "trees"))
 
 
 @pytest.mark.parametrize("flags", [[], ["-no-pie", "-fno-pie"], ["-s"]], ids=" ".join)
@@ -58,7 +59,7 @@ def test_tables_of_functions_are_types_but_other_pointers_into_the_program_are_n
     "cc, flags",
     [
         ("gcc", []),
-        ("gcc", ["-fno-plt", "-fcf-protection", "-DJOB_SIZE=64"]),
+        ("gcc", ["-Os", "-fno-plt", "-fcf-protection", "-DJOB_SIZE=64"]),
         ("clang-19", ["-fno-omit-frame-pointer"]),
     ],
     ids=str,
@@ -79,3 +80,8 @@ def test_sampling_follows_no_pointer_to_memory_that_is_protected_or_going():
     plugin = build("plugin.c", "-O0", "-shared", "-fPIC", "-DSIZE=64")
     report = audit(build("records.c"), plugin)
     assert sites_in(report, "wild")[0]["allocations"] > 1500 and not mixed(report)
+
+
+def test_types_are_seen_before_freed_objects_are_zeroed():
+    program = build("classes.cpp", "-fbuiltin", "-fno-rtti", cc="clang++-19")
+    assert mixed(audit(program, "factory", flags=["-o", "zero=1"])) == [LEGGED]

@@ -91,8 +91,8 @@ class Image(Elf):
 
     def function_start(self, address: int) -> int | None:
         """Of the last function with unwind information that starts at or before the address."""
-        index = bisect.bisect_right(self._function_starts, address)
-        return self._function_starts[index - 1] if index else None
+        index = bisect.bisect_right(self.function_starts, address)
+        return self.function_starts[index - 1] if index else None
 
     def code(self) -> Iterator[tuple[int, bytes]]:
         for area in self._areas_of(PT_LOAD):
@@ -151,7 +151,7 @@ class Image(Elf):
         return Pointer(target, _name(self._dynamic_names, name), info & 0xF == STT_FUNC)
 
     @cached_property
-    def _function_starts(self) -> list[int]:
+    def function_starts(self) -> list[int]:
         for area in self._areas_of(PT_GNU_EH_FRAME):
             if self.bytes_at(area.address, 4) == UNWIND_TABLE_SIGNATURE:
                 size = 8 * max(0, self.number_at(area.address + 8, 4))

@@ -22,6 +22,7 @@ CONSTRUCTOR = re.compile(
     rb"[\xbe\xbf](..\0\0)(?:[\xbe\xbf](..\0\0))?\x5d?(\xe9....|\xff\x25....|\xeb.)", re.S
 )
 STUB = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25....", re.S)
+ALIAS = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?(\xe9....|\xeb.)", re.S)
 STUB_SIZE = 11
 
 
@@ -56,6 +57,14 @@ def _jump_target(image: Image, jump: bytes, end: int) -> str | int:
     return stub and _slot_symbol(image, target + stub.end()) or target
 
 
+def _aliases(image: Image) -> Iterator[tuple[int, int]]:
+    """Functions that only jump to another, as GCC makes of two with the same code."""
+    for start, code in image.code():
+        for function in image.function_starts:
+            if function >= start and (match := ALIAS.match(code, function - start)):
+                yield function, start + match.end() + _displacement(match[1][1:])
+
+
 def _constructors(image: Image) -> dict[str | int, set[Constructor]]:
     """By the function that they jump to. Two numbers are calloc's factors."""
     found: dict[str | int, set[Constructor]] = defaultdict(set)
@@ -67,6 +76,11 @@ def _constructors(image: Image) -> dict[str | int, set[Constructor]]:
                 found[_jump_target(image, jump, start + match.end())].add(
                     Constructor(function, size)
                 )
+    by_address = {one.function: (target, one) for target, all_ in found.items() for one in all_}
+    for function, original in _aliases(image):
+        if original in by_address:
+            target, constructor = by_address[original]
+            found[target].add(constructor._replace(function=function))
     return found
 
 

@@ -70,7 +70,7 @@ def _show_headline(verdict: Verdict) -> None:
     share = f"{verdict.percent}% of {counted(verdict.allocations, 'allocation')}"
     if verdict.too_little_to_judge:
         line("Verdict: too little to judge whether objects are in well-separated pools.", style)
-        line(f"Only {verdict.want_of_evidence}; give it more work.", style)
+        line(f"Only {verdict.want_of_evidence}.", style)
     else:
         if verdict.percent_by_bytes < verdict.percent:
             share = f"{verdict.percent_by_bytes}% by bytes, and {share},"

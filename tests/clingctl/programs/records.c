@@ -111,7 +111,7 @@ static APART void *user_new(void)
 
 static APART void *job_new(void)
 {
-    return calloc(JOB_SIZE, 1);
+    return calloc(1, JOB_SIZE);
 }
 
 static APART void *door_new(void)
@@ -195,11 +195,8 @@ static APART void wild(char *plugin)
     mprotect(large + PAGE, PAGE, PROT_NONE);
     for (int i = 0; i < 100; i++) /* each is in use when the next is made */
         escaped = protected_page();
-    for (volatile int i = 0; i < 100; i++) {
-        escaped = aligned_alloc(PAGE, 1 << 16);
-        mprotect(escaped, PAGE, PROT_NONE);
-        free(escaped);
-    }
+    for (volatile int i = 0; i < 100; i++)
+        free(protected_page());
 
     pthread_t thread;
     pthread_create(&thread, NULL, reload, plugin);

@@ -1,6 +1,7 @@
 api_sources = files(
   'complaints.c',
   'cxx_runtime.c',
+  'description.c',
   'entry.c',
   'explicit.c',
   'fork.c',

@@ -6,7 +6,7 @@ Nothing in the file is trusted: an offset that leads outside it raises Error.
 import bisect
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from .files import map_file
 
 MAGIC = b"\x7fELF"
 CLASS_32, LITTLE_ENDIAN = 1, 1
-ET_EXEC, ET_DYN = 2, 3
+ET_EXEC, ET_DYN, ET_CORE = 2, 3, 4
 EM_X86_64 = 62
 PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE = 1, 2, 3, 4
 DT_NULL, DT_NEEDED, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ = 0, 1, 4, 5, 6, 10
@@ -27,12 +27,14 @@ SHT_SYMTAB = 2
 SHN_UNDEF = 0
 STT_FUNC = 2
 NT_GNU_BUILD_ID = 3
+PN_XNUM, SECTION_INFO_OFFSET = 0xFFFF, 44
 
 HEADER = struct.Struct("<16xHH12xQQ8xH2xH2x")
-SEGMENT = struct.Struct("<I4xQQ8xQ8xQ")
+SEGMENT = struct.Struct("<I4xQQ8xQQQ")
 SECTION = struct.Struct("<4xI16xQQI20x")
 SYMBOL = struct.Struct("<IBxHQQ")
 DYNAMIC = struct.Struct("<qQ")
+NOTE = struct.Struct("<III")
 
 
 class Segment(NamedTuple):
@@ -40,7 +42,41 @@ class Segment(NamedTuple):
     offset: int
     address: int
     size: int
+    memory_size: int
     alignment: int
+
+
+class Note(NamedTuple):
+    owner: bytes
+    kind: int
+    data: bytes
+    address: int  # of the data
+
+
+def notes_in(data: bytes, address: int, alignment: int) -> Iterator[Note]:
+    step, position = 8 if alignment == 8 else 4, 0
+    while position + NOTE.size <= len(data):
+        name_size, size, kind = NOTE.unpack_from(data, position)
+        name = position + NOTE.size
+        start = name + name_size + -(name + name_size) % step
+        yield Note(
+            data[name:start].rstrip(b"\0"), kind, data[start : start + size], address + start
+        )
+        position = start + size + -size % step
+
+
+def build_id_among(notes: Iterable[Note]) -> str:
+    found = (note for note in notes if (note.owner, note.kind) == (b"GNU", NT_GNU_BUILD_ID))
+    return next((note.data.hex() for note in found), "")
+
+
+def segments_of_image(page: bytes) -> list[Segment]:
+    """Those of a loaded module, from its first page; none if it is something else."""
+    _, machine, offset, _, count, _ = HEADER.unpack_from(page)
+    end = offset + count * SEGMENT.size
+    if not page.startswith(MAGIC) or machine != EM_X86_64 or end > len(page):
+        return []
+    return [Segment(*row) for row in SEGMENT.iter_unpack(page[offset:end])]
 
 
 class Symbols:
@@ -51,10 +87,13 @@ class Symbols:
         self._names = names
 
     def defines(self, name: str) -> bool:
-        return any(section != SHN_UNDEF for section in self._sections_of(name))
+        return self.address_of(name) is not None
+
+    def address_of(self, name: str) -> int | None:
+        return next((at for section, at in self._places_of(name) if section != SHN_UNDEF), None)
 
     def imports(self, name: str) -> bool:
-        return SHN_UNDEF in self._sections_of(name)
+        return any(section == SHN_UNDEF for section, _ in self._places_of(name))
 
     def function_at(self, address: int) -> str | None:
         """The function that covers the address, never merely the nearest one before it."""
@@ -72,12 +111,13 @@ class Symbols:
             if info & 0xF == STT_FUNC and section != SHN_UNDEF
         )
 
-    def _sections_of(self, name: str) -> Iterator[int]:
+    def _places_of(self, name: str) -> Iterator[tuple[int, ...]]:
+        """The section and the address of each symbol of this name."""
         # Searching the bytes is far quicker than decoding a large library's table in Python.
         for name_offset in _occurrences(self._names, name.encode() + b"\0"):
             for position in _occurrences(self._entries, struct.pack("<I", name_offset)):
                 if position % SYMBOL.size == 0:
-                    yield SYMBOL.unpack_from(self._entries, position)[2]
+                    yield SYMBOL.unpack_from(self._entries, position)[2:4]
 
 
 def _occurrences(data: bytes, needle: bytes) -> Iterator[int]:
@@ -110,11 +150,13 @@ class Elf:
             self.foreign = "built for a processor other than x86-64"
         if self.foreign:
             segments = sections = segment_count = section_count = 0
-        self._segments = [Segment(*row) for row in self._table(SEGMENT, segments, segment_count)]
+        if segment_count == PN_XNUM and sections:  # a core dump with very many mappings
+            (segment_count,) = self._words(sections + SECTION_INFO_OFFSET, 1)
+        self.segments = [Segment(*row) for row in self._table(SEGMENT, segments, segment_count)]
         self._sections = self._table(SECTION, sections, section_count)
 
     def require_whole(self) -> None:
-        for segment in self._segments:
+        for segment in self.segments:
             if segment.size and segment.offset + segment.size > len(self._data):
                 raise self._damaged()
 
@@ -159,19 +201,15 @@ class Elf:
                 return segment.address + index * DYNAMIC.size + 8
         return None
 
+    @property
+    def notes(self) -> Iterator[Note]:
+        for segment in (s for s in self.segments if s.kind == PT_NOTE):
+            data = self._read(segment.offset, segment.size)
+            yield from notes_in(data, segment.address, segment.alignment)
+
     @cached_property
     def build_id(self) -> str:
-        for segment in (s for s in self._segments if s.kind == PT_NOTE):
-            notes = self._read(segment.offset, segment.size)
-            step, position = 8 if segment.alignment == 8 else 4, 0
-            while position + 12 <= len(notes):
-                name_size, size, kind = struct.unpack_from("<III", notes, position)
-                start = position + 12 + name_size
-                start += -start % step
-                if kind == NT_GNU_BUILD_ID and notes[position + 12 : start] == b"GNU\0":
-                    return notes[start : start + size].hex()
-                position = start + size + -size % step
-        return ""
+        return build_id_among(self.notes)
 
     @cached_property
     def dynamic_symbols(self) -> Symbols:
@@ -228,10 +266,10 @@ class Elf:
         return [_string(self._dynamic_names, at) for tag, at in self._dynamic if tag == wanted]
 
     def _segment(self, kind: int) -> Segment | None:
-        return next((segment for segment in self._segments if segment.kind == kind), None)
+        return next((segment for segment in self.segments if segment.kind == kind), None)
 
     def _offset(self, address: int) -> int:
-        for segment in self._segments:
+        for segment in self.segments:
             if segment.kind == PT_LOAD and 0 <= address - segment.address < segment.size:
                 return segment.offset + address - segment.address
         raise self._damaged()

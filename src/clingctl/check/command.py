@@ -5,9 +5,10 @@ from pathlib import Path
 from .. import launch, terminal
 from ..errors import Error
 from ..layout import Layout
+from ..live.process import Process
 from . import program
 from .findings import Finding, Level
-from .process import Process
+from .process import Examiner
 
 SHELLS = ("sh", "ash", "bash", "dash", "ksh", "zsh")
 STYLES: dict[Level, terminal.Style] = {
@@ -46,9 +47,12 @@ def check_file(layout: Layout, name: str) -> int:
 
 def check_process(layout: Layout, pid: int) -> int:
     process = Process(pid)
+    found, in_force = Examiner(process, layout.library).judge()
     verdicts = {
         Level.PROTECTED: "protected",
         Level.PARTLY_PROTECTED: "only partly protected",
         Level.NOT_PROTECTED: "not protected",
     }
-    return _report(f"process {pid} ({process.name})", verdicts, process.examine(layout.library))
+    if in_force:
+        verdicts = {level: f"{verdict} ({in_force})" for level, verdict in verdicts.items()}
+    return _report(process.title, verdicts, found)

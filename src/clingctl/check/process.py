@@ -1,135 +1,164 @@
-"""Judges a running process from /proc, without stopping it."""
+"""Judges a running process by its modules and by its libcling's own state, without stopping it."""
 
+import contextlib
 import os
-import struct
 from pathlib import Path
+from typing import NamedTuple
 
+from .. import options
 from ..elf import Elf
 from ..errors import Error
 from ..files import parse_environment
-from . import findings, program
+from ..live import library as live
+from ..live.budget import read_budgets
+from ..live.modules import mapping_at, modules_of
+from ..live.process import Process
+from ..live.protection import policy_in_force, shortfalls
+from ..live.settings import Settings
+from ..live.target import DELETED, Mapping, Unmapped
+from . import findings, program, software
 from .findings import Finding, Level
 
-DELETED = " (deleted)"
+WORD = 8
 R_DEBUG_MAP, LINK_MAP_DYNAMIC, LINK_MAP_NEXT = 8, 16, 24
-MODULE_LIMIT = 65536
+LIST_LIMIT = 65536
 
 
-class Mapping:
-    """A line of /proc/PID/maps."""
-
-    def __init__(self, text: str) -> None:
-        span, self.permissions, offset, _, _, *name = text.split(None, 5)
-        self.start, self.end = (int(address, 16) for address in span.split("-"))
-        self.offset = int(offset, 16)
-        self.path = name[0].replace("\\012", "\n") if name else ""
-
-    @property
-    def is_libcling(self) -> bool:
-        return Path(self.path).name.startswith(findings.SONAME_PREFIX)
+class Judgement(NamedTuple):
+    findings: list[Finding]
+    in_force: str = ""  # the policy, where libcling serves malloc
 
 
-class Process:
-    def __init__(self, pid: int) -> None:
-        self._folder = Path("/proc", str(pid))
+def _is_libcling(mapping: Mapping) -> bool:
+    return Path(mapping.path).name.startswith(findings.SONAME_PREFIX)
+
+
+class Examiner:
+    def __init__(self, process: Process, library: Path) -> None:
+        """`library` stands in for the file of a libcling that was deleted."""
+        self._process, self._stand_in = process, library
+        self._mappings = process.mappings()
+        self._first_environment = process.contents("environ")
+        self._command = os.fsdecode(process.contents("cmdline")).split("\0")
         try:
-            self.name = os.fsdecode((self._folder / "comm").read_bytes()).rstrip("\n")
-            maps = os.fsdecode((self._folder / "maps").read_bytes())
-            if not maps:
-                raise Error(f"process {pid} has ended or is a kernel thread")
-            self._environment = (self._folder / "environ").read_bytes()
-            self._command = os.fsdecode((self._folder / "cmdline").read_bytes()).split("\0")
-            self._program_path = os.readlink(self._folder / "exe")
+            self._program_path = os.readlink(process.folder / "exe")
         except PermissionError:
-            raise Error(f"process {pid} cannot be examined by this user; try as root") from None
+            raise process.forbidden() from None
         except OSError:
-            raise Error(f"there is no process {pid}") from None
-        mappings = map(Mapping, maps.rstrip("\n").split("\n"))
-        self._mappings = [mapping for mapping in mappings if mapping.path.startswith("/")]
-        self._program = Elf(self._folder / "exe")
+            raise process.ended() from None
+        self._program = Elf(process.folder / "exe", self._program_path)
         if not self._program.foreign and not self._program.is_program:
-            raise Error(
-                f"process {pid} was started as an argument of the loader; start it directly"
-            )
+            cause = "was started as an argument of the loader; start it directly"
+            raise Error(f"process {process.pid} {cause}")
 
-    def examine(self, library: Path) -> list[Finding]:
-        """What limits the protection. `library` stands in for a libcling that was deleted."""
+    def judge(self) -> Judgement:
         if obstacle := findings.unloadable(self._program):
-            return [obstacle]
-        order = self._load_order()
-        code = [m for m in self._mappings if "x" in m.permissions]
+            return Judgement([obstacle])
+        order = self._load_order() if self._process.is_readable else []
+        code = [mapping for mapping in self._mappings if mapping.may_be_code]
         files = {m.path: m for m in order or code if m.path != self._program_path}
-        opened = [self._open(mapping, library) for mapping in files.values()]
-        modules = [self._program, *filter(None, opened)]
+        modules = [self._program, *filter(None, map(self._open, files.values()))]
+        first = next(filter(findings.is_libcling, modules), None)
+        # Of the libraries, only the load order tells whose malloc counts.
+        if rival := findings.rival_malloc(modules if order or not first else modules[:1]):
+            return Judgement([rival])
+        if not first:
+            return Judgement([self._not_loaded()])
+        if not self._process.is_readable:
+            raise self._process.forbidden()
         if not order:
-            modules[1:] = sorted(modules[1:], key=_pessimistic_rank)
-        if rival := findings.rival_malloc(modules):
-            return [rival]
-        if not any(map(findings.is_libcling, modules)):
-            return [self._not_loaded()]
+            cause = "its load order, which decides whose malloc it uses, could not be read"
+            raise Error(f"{self._process.title}: {cause}; try again")
+        return self._judge_library(first.name, modules)
 
-        environment = parse_environment(self._environment)
-        heeded = findings.heeded(environment, Path(self._program_path), self._command[1:])
-        found = list(findings.coverage(modules, heeded))
-        if any(m.is_libcling and m.path.endswith(DELETED) for m in code):
+    def _judge_library(self, path: str, modules: list[Elf]) -> Judgement:
+        library = next(
+            (one for one in live.find_libraries(self._process) if one.path == path), None
+        )
+        if not library:
+            raise live.too_old(self._process, path)
+        library.require_started()
+        settings = Settings(library)
+        budgets = read_budgets(library, settings)
+        found = shortfalls(library, settings, budgets)
+        found += self._coverage(modules, settings, is_settled=any(one.level for one in found))
+        if path.endswith(DELETED):
             reason = "it runs a libcling that has since been replaced or removed"
             found.append(Finding(Level.PROTECTED, reason, "restart it to use the installed one"))
-        if b"\0\0" in self._environment or self._environment and not environment:
-            reason = "it has overwritten its environment, so its settings could not be read"
-            found.append(Finding(Level.PROTECTED, reason, ""))
-        if not order:
-            reason = "its memory is not readable, so libcling is assumed to be loaded before libc"
-            found.append(Finding(Level.PROTECTED, reason, "run this check as root to be sure"))
+        return Judgement(found, policy_in_force(settings, budgets))
+
+    def _coverage(self, modules: list[Elf], settings: Settings, is_settled: bool) -> list[Finding]:
+        """`is_settled` says that the process is known to fall short anyway."""
+        environment, is_whole = self._environment(modules)
+        environment = findings.heeded(environment, Path(self._program_path), self._command[1:])
+        environment[options.VARIABLE] = f"policy={settings.policy}"
+        environment["CLING_RULES"] = "\n".join(rule.text for rule in settings.rules)
+        doubts = []
+        for switch in filter(None, (known.switch for known in software.among(modules))):
+            if not is_whole and switch.variable not in environment:
+                environment[switch.variable] = switch.values[0]
+                doubts.append(f"{switch.variable}={switch.values[0]}")
+        found = list(findings.coverage(modules, environment))
+        if doubts:
+            doubt = f"has cleared its environment, so nothing shows whether it had {doubts[0]}"
+            if not is_settled and not any(finding.level for finding in found):
+                raise Error(f"{self._process.title} {doubt}; check the process that started it")
+            found.append(Finding(Level.PROTECTED, f"it {doubt}", ""))
         return found
+
+    def _environment(self, modules: list[Elf]) -> tuple[dict[str, str], bool]:
+        """The one that it started with, and whether that is all of it. A process that sets its
+        title writes over that, and usually keeps a copy."""
+        block = self._first_environment
+        environment = parse_environment(block)
+        if b"\0\0" not in block and (environment or not block):
+            return environment, True
+        biases = {module.mapping.path: module.bias for module in modules_of(self._process)}
+        entries: list[bytes] = []
+        for module in modules:
+            offset = module.dynamic_symbols.address_of("__environ")
+            if offset is not None and module.name in biases:
+                with contextlib.suppress(Unmapped):
+                    array = self._process.number(biases[module.name] + offset)
+                    for slot in range(array, array + LIST_LIMIT * WORD, WORD):
+                        if not (entry := self._process.number(slot)):
+                            break
+                        entries.append(self._process.string(entry))
+                break
+        environment = parse_environment(b"\0".join(entries))
+        return environment, "LD_PRELOAD" in environment
 
     def _not_loaded(self) -> Finding:
         if privileged := program.privilege(self._program.path, for_anyone=True):
             return findings.preload_ignored(privileged)
-        preloads = parse_environment(self._environment).get("LD_PRELOAD", "")
+        preloads = parse_environment(self._first_environment).get("LD_PRELOAD", "")
         if findings.SONAME_PREFIX in preloads:
             reason = f"libcling is not loaded, although LD_PRELOAD is {preloads}"
             return findings.unprotected(reason, "make that path readable where the process runs")
         return findings.unprotected("libcling is not loaded", "restart it under `clingctl run`")
 
-    def _open(self, mapping: Mapping, library: Path) -> Elf | None:
-        # Only root may follow map_files; the root link also works for a process in a container.
-        paths = [self._folder / "map_files" / f"{mapping.start:x}-{mapping.end:x}"]
-        paths.append(self._folder / "root" / mapping.path.removesuffix(DELETED).lstrip("/"))
-        for path in [*paths, library] if mapping.is_libcling else paths:
-            try:
+    def _open(self, mapping: Mapping) -> Elf | None:
+        paths = self._process.files_of(mapping)
+        for path in [*paths, self._stand_in] if _is_libcling(mapping) else paths:
+            with contextlib.suppress(Error):
                 return Elf(path, mapping.path)
-            except Error:
-                continue
         return None
 
     def _load_order(self) -> list[Mapping]:
-        """A mapping of each module, in the order of the loader's list; empty if unreadable."""
+        """A mapping of each module, in the order of the loader's list; empty if that is broken."""
         first = next((m for m in self._mappings if m.path == self._program_path), None)
-        slot = self._program.debug_slot
+        slot, word = self._program.debug_slot, self._process.number
         if first is None or slot is None:
             return []
         order: list[Mapping] = []
-        try:
-            with open(self._folder / "mem", "rb", buffering=0) as memory:
-
-                def word(address: int) -> int:
-                    return int(struct.unpack("<Q", os.pread(memory.fileno(), 8, address))[0])
-
-                bias = first.start - first.offset - self._program.first_address
-                link_map = word(word(bias + slot) + R_DEBUG_MAP)
-                for _ in range(MODULE_LIMIT):
-                    if not link_map:
-                        return order
-                    dynamic = word(link_map + LINK_MAP_DYNAMIC)
-                    order += [m for m in self._mappings if m.start <= dynamic < m.end]
-                    link_map = word(link_map + LINK_MAP_NEXT)
-        except (OSError, OverflowError, struct.error):
-            pass
+        with contextlib.suppress(Unmapped):
+            bias = first.start - first.offset - self._program.first_address
+            link_map = word(word(bias + slot) + R_DEBUG_MAP)
+            for _ in range(LIST_LIMIT):
+                if not link_map:
+                    return order
+                order += filter(
+                    None, [mapping_at(self._mappings, word(link_map + LINK_MAP_DYNAMIC))]
+                )
+                link_map = word(link_map + LINK_MAP_NEXT)
         return []
-
-
-def _pessimistic_rank(module: Elf) -> int:
-    """With the true order unknown, any allocator but libc's counts as ahead of libcling."""
-    if findings.is_libcling(module):
-        return 1
-    return 2 if module.soname.startswith("libc.so") else 0

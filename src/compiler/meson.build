@@ -17,7 +17,7 @@ endif
 shared_module(
   'cling-plugin',
   'arithmetic.cpp', 'call_graph.cpp', 'contexts.cpp', 'plugin.cpp', 'prepare.cpp', 'runtime.cpp',
-  'stores.cpp',
+  'sites.cpp', 'stores.cpp',
   name_prefix: '',
   include_directories: public_include,
   cpp_args: ['-isystem', llvm_headers, '-fno-exceptions', '-fno-rtti', '-DNDEBUG'],

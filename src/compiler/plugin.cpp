@@ -32,8 +32,14 @@ void prepare(Module &module)
 {
     for (Function *function : functions_with(module, nullify_attribute))
         nullify_prepare(*function);
-    for (Function *function : functions_with(module, context_attribute))
-        context_prepare(*function);
+    for (StringRef attribute : {sites_attribute, context_attribute})
+        for (Function *function : functions_with(module, attribute))
+            calls_keep_apart(*function);
+}
+
+void sites(Module &module)
+{
+    frames_keep(functions_with(module, sites_attribute));
 }
 
 void nullify(Module &module)
@@ -84,6 +90,7 @@ void register_steps(PassBuilder &builder)
 {
     builder.registerPipelineStartEPCallback(step(prepare));
     builder.registerOptimizerLastEPCallback(step(nullify));
+    builder.registerOptimizerLastEPCallback(step(sites));
     builder.registerFullLinkTimeOptimizationLastEPCallback(step(context));
 }
 

@@ -97,13 +97,4 @@ void nullify_prepare(Function &function)
     }
 }
 
-// Two calls that the optimiser folded into one would be one path.
-void context_prepare(Function &function)
-{
-    for (Instruction &instruction : instructions(function))
-        if (auto *call = dyn_cast<CallBase>(&instruction))
-            if (call->getIntrinsicID() == Intrinsic::not_intrinsic && !call->doesNotReturn())
-                call->addFnAttr(Attribute::NoMerge);
-}
-
 } // namespace cling

@@ -61,7 +61,7 @@ def test_a_warning_flag_is_not_taken_for_a_language(tmp_path):
 
 
 def test_flags_may_come_in_a_response_file(tmp_path):
-    (tmp_path / "flags").write_text(f"{NULLIFY}\n-S\n-o -\n")
+    (tmp_path / "flags").write_text(f"{NULLIFY}\n-fno-cling-sites\n-S\n-o -\n")
     result = cling_cc("-Werror", f"@{tmp_path / 'flags'}", PROGRAMS / "module.c")
     assert result.returncode == 0 and "cling_pointer_stored" in result.stdout, result.stderr
 
@@ -138,3 +138,12 @@ def test_an_installed_driver_finds_the_rest_wherever_the_tree_is(tmp_path):
     assert result.returncode == 0, result.stderr
     assert f"{tmp_path}/a b/" in run([need("ldd"), program], preload=None).stdout
     assert passes(program, module(NULLIFY)).stdout == "1\n"
+
+
+@pytest.mark.parametrize("name", ["cling-cc", "cling-c++"])
+def test_help_describes_our_flags(name):
+    result = run([driver(name), "-O2", "--help"], preload=None)
+    assert result.returncode == 0 and result.stdout.startswith(f"usage: {name} ")
+    for flag in (NULLIFY, CONTEXT, "-fcling=none", "-fno-cling-sites", "CLING_CLANG"):
+        assert flag in result.stdout
+    assert "-fsyntax-only" in run([driver(name), "-help"], preload=None).stdout

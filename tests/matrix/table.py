@@ -22,6 +22,7 @@ SOURCES = {
     "c": [PROGRAMS / "observer.c", PROGRAMS / "cases.c"]
     + [shapes.PROGRAMS / name for name in [*shapes.C_FILES, "shape.c"]],
     "c++": [shapes.PROGRAMS / name for name in shapes.CXX_FILES],
+    "factory": [PROGRAMS / "factory.cpp"],
     "vtable": [shapes.PROGRAMS / "stale_virtual_call.cpp"],
 }
 
@@ -63,6 +64,8 @@ ROWS = {
     "Helper that returns a handle": "handle read",
     "The same, under five more callers": "handle_6 read",
     "Two calls that the optimiser folded": "folded_calls read",
+    "C++ factory, built by Clang": "factory read",
+    "Constructors that tail-call `calloc`": "tail_constructors read",
     "The program's own arena": "own_arena read",
 }
 
@@ -80,15 +83,16 @@ COLUMNS = {
     "Scudo": Column(foreign="/usr/lib/llvm-19/lib/clang/*/lib/*/*scudo_standalone-x86_64.so"),
     **{f"`{name}`": Column(f"policy={name}") for name in ("site", "context", "once", "trap")},
     "Rebuilt: tokens": Column(rebuild="-fsanitize=alloc-token"),
+    "Rebuilt: no flag": Column(rebuild="-O2"),
     "Rebuilt: `context`": Column(rebuild="-fcling=context"),
     "Rebuilt: `nullify`": Column(rebuild="-fcling=nullify"),
 }
 
 
-def toolchain(rebuild):
+def toolchain(kind, rebuild):
     """The C compiler, the C++ compiler, their flags, and the flags for linking."""
     if rebuild is None:
-        return "gcc", "g++", [], []
+        return "gcc", "clang++-19" if kind == "factory" else "g++", [], []
     if rebuild.startswith("-fsanitize"):
         return "clang-22", "clang++-22", [rebuild], shapes.LINK_LIBRARY
     if not (DRIVERS / "cling-cc").exists():
@@ -98,10 +102,10 @@ def toolchain(rebuild):
 
 @cache
 def program(kind, rebuild):
-    cc, cxx, flags, link = toolchain(rebuild)
+    cc, cxx, flags, link = toolchain(kind, rebuild)
     flags = [*flags, "-fbuiltin", f"-I{shapes.PROGRAMS}"]
     depends = sorted(DRIVERS.glob("cling-*.so")) if rebuild else []
-    if kind == "c++":
+    if kind in ("c++", "factory"):
         for source in (PROGRAMS / "observer.c", shapes.PROGRAMS / "shape.c"):
             link = [compile_program(source, cc, [*flags, "-c"], "part.o", depends), *link]
     compiler = cc if kind == "c" else cxx
@@ -121,7 +125,7 @@ def observe(row, name):
     """Runs one cell. An ending that is none of the three verdicts fails the test."""
     column, arguments = COLUMNS[name], ROWS[row].split()
     kind = "c++" if arguments[0] in shapes.CXX_SHAPES else "c"
-    kind = "vtable" if arguments == ["vtable"] else kind
+    kind = arguments[0] if arguments[0] in ("vtable", "factory") else kind
     command = [program(kind, column.rebuild), *arguments]
     result = run(command, column.options, preload_for(name), env=WITHOUT_SAMPLING)
     described = f"{row} under {name}: {result}"

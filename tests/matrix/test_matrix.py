@@ -16,7 +16,8 @@ from matrix.table import (
 # The shapes in which a stale pointer reaches another object, from the strongest setting down.
 BEYOND_ALL = {"own_arena"}
 BEYOND_EXACT_CONTEXTS = BEYOND_ALL | {"one_site"}
-BEYOND_CONTEXT = BEYOND_EXACT_CONTEXTS | {"handle_6", "folded_calls"}
+MERGED_BY_THE_OPTIMISER = {"folded_calls", "factory", "tail_constructors"}
+BEYOND_CONTEXT = BEYOND_EXACT_CONTEXTS | MERGED_BY_THE_OPTIMISER | {"handle_6"}
 BEYOND_SITE = BEYOND_CONTEXT | {"php_values", "mjs_parser_and_builtin", "mjs_two_parsers"}
 BEYOND_SITE |= {"out_parameter_one_size", "handle"}
 
@@ -26,7 +27,8 @@ INTENDED = {
     "`context`": (BEYOND_CONTEXT, CONTAINED),
     "`once`": (BEYOND_ALL, CONTAINED),
     "`trap`": (BEYOND_ALL, STOPPED),
-    "Rebuilt: tokens": (BEYOND_SITE, CONTAINED),
+    "Rebuilt: tokens": (BEYOND_SITE - {"tail_constructors"}, CONTAINED),
+    "Rebuilt: no flag": (BEYOND_SITE - MERGED_BY_THE_OPTIMISER, CONTAINED),
     "Rebuilt: `context`": (BEYOND_EXACT_CONTEXTS, CONTAINED),
     "Rebuilt: `nullify`": (BEYOND_ALL, STOPPED),
 }

@@ -32,6 +32,18 @@ static OUT_OF_LINE void *by_tag(UNUSED size_t size, int type)
 }
 REGISTER_SHAPE(folded_calls, by_tag, by_tag, free, NULL);
 
+/* Each constructor jumps to calloc, which then sees only the one call through the table. */
+static OUT_OF_LINE void *account_new(UNUSED size_t size, UNUSED int type)
+{
+    return calloc(1, sizeof(struct account));
+}
+
+static OUT_OF_LINE void *session_new(UNUSED size_t size, UNUSED int type)
+{
+    return calloc(1, sizeof(struct session));
+}
+REGISTER_SHAPE(tail_constructors, account_new, session_new, free, NULL);
+
 /* Like mjs: an engine appends its strings to one buffer, and a parser keeps a pointer into the
  * buffer while an append moves it. Another engine's buffer may then land there. */
 struct engine {

@@ -17,7 +17,7 @@ from .suites import SUITES
 from .tables import paragraphs
 from .workspace import ROOT, Workspace
 
-PAGES = [ROOT / "docs" / "performance.md", ROOT / "docs" / "performance-details.md"]
+PAGES = [ROOT / "docs" / f"{name}.md" for name in ("performance", "performance-details", "types")]
 PUBLISHED = ROOT / "docs" / "performance"
 SUITE_LIST = "\n".join(f"  {name:15} {suite.summary}" for name, suite in SUITES.items())
 EPILOG = f"""suites:
@@ -130,7 +130,7 @@ def publish(names: list[str], output: Path) -> None:
         raise BenchError(f"{output} has no results for {', '.join(missing)}")
     merged = results.merge(PUBLISHED / "results.json", {n: fresh[n] for n in names or fresh})
     report.fill_pages(PAGES, report.blocks(merged, PUBLISHED, f"{PUBLISHED.name}/"))
-    progress(f"refreshed {' and '.join(map(str, PAGES))}")
+    progress(f"refreshed {', '.join(map(str, PAGES))}")
 
 
 def dispatch(argv: Sequence[str]) -> int:

@@ -18,12 +18,19 @@ def perl(space: Workspace, scale: float) -> Command:
     return Command([find_program("perl"), script("log_report.pl"), log], {"PERL_HASH_SEED": "1"})
 
 
+def python_script(name: str, data: str) -> Command:
+    settings = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "1"}
+    return Command([find_program("python3"), "-S", script(name), data], settings)
+
+
 def python(space: Workspace, scale: float) -> Command:
-    orders = space.input(inputs.orders_json, 10_000 * scale, ".json")
-    return Command(
-        [find_program("python3"), "-S", script("order_report.py"), orders],
-        {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "1"},
+    return python_script(
+        "order_report.py", space.input(inputs.orders_json, 10_000 * scale, ".json")
     )
+
+
+def python_many_types(space: Workspace, scale: float) -> Command:
+    return python_script("many_types.py", space.input(inputs.prose, 1500 * scale, ".txt"))
 
 
 def lua(space: Workspace, scale: float) -> Command:
@@ -56,11 +63,21 @@ def gxx(space: Workspace, scale: float) -> Command:
     return Command([find_program("g++"), "-std=c++17", "-O1", "-S", "-o", "-", source])
 
 
+def clang(space: Workspace, scale: float) -> Command:
+    source = space.input(inputs.cxx_source, 3 * scale, ".cc")
+    return Command([find_program("clang++-19"), "-std=c++17", "-O1", "-S", "-o", "-", source])
+
+
+def php_script(name: str, data: str) -> Command:
+    return Command([find_program("php"), "-n", script(name), data], {"USE_ZEND_ALLOC": "0"})
+
+
 def php(space: Workspace, scale: float) -> Command:
-    orders = space.input(inputs.orders_json, 12_000 * scale, ".json")
-    return Command(
-        [find_program("php"), "-n", script("order_report.php"), orders], {"USE_ZEND_ALLOC": "0"}
-    )
+    return php_script("order_report.php", space.input(inputs.orders_json, 12_000 * scale, ".json"))
+
+
+def php_many_types(space: Workspace, scale: float) -> Command:
+    return php_script("many_types.php", space.input(inputs.prose, 3000 * scale, ".txt"))
 
 
 def xsltproc(space: Workspace, scale: float) -> Command:

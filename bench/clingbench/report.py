@@ -75,7 +75,9 @@ def fill_pages(pages: Sequence[Path], texts: Mapping[str, str]) -> None:
     old = {page: page.read_text() for page in pages}
     present = {match[2] for text in old.values() for match in BLOCK.finditer(text)}
     if missing := texts.keys() - present:
-        raise BenchError(f"no page has a <!-- bench:NAME --> block for {', '.join(sorted(missing))}")
+        raise BenchError(
+            f"no page has a <!-- bench:NAME --> block for {', '.join(sorted(missing))}"
+        )
     for page, text in old.items():
         page.write_text(
             BLOCK.sub(lambda m: f"{m[1]}\n{texts.get(m[2]) or 'Not measured.'}\n\n{m[3]}", text)

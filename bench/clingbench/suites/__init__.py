@@ -1,6 +1,6 @@
 """The suites, in running order."""
 
-from . import browser, micro, patterns, profile, real, rebuilt, servers, trap
+from . import browser, micro, patterns, profile, real, rebuilt, rule_sets, servers, trap, types
 
 SUITES = {
     "headline": real.HEADLINE,
@@ -18,5 +18,7 @@ SUITES = {
     "trap-pair": trap.PAIR_COST,
     "trap-utilities": trap.UTILITY_COST,
     "trap-servers": servers.TRAP,
+    "types": types.TYPES,
+    "rule-sets": rule_sets.COST,
     "rebuilt": rebuilt.REBUILT,
 }

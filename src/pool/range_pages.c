@@ -180,7 +180,9 @@ enum vm_move_result range_give_pages(struct descriptor *source, struct descripto
             if (!vm_purge(pages, size))
                 break;
         } else {
-            if (!piece_can_move(target, pages, size) || !vm_populate_checked(pages, size))
+            /* The piece is one mapping, so any page of it shows whether all can be written. */
+            size_t to_populate = LOAD(source->pool->is_filled) ? SMALL_PAGE : size;
+            if (!piece_can_move(target, pages, size) || !vm_populate_checked(pages, to_populate))
                 break;
             /* Not for a moment may a stale pointer into the target see another site's bytes. */
             memset(pages, 0, size);

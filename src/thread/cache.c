@@ -7,7 +7,7 @@
 #define ENTRIES_MAX 16384
 
 /* Caches grow beyond this only within a budget for all threads: a base, and a share of the heap. */
-#define ENTRIES_ASSURED 1024
+#define ENTRIES_ASSURED 512
 #define BUDGET_BASE (256 * KIB)
 #define BUDGET_SHARE 64
 

@@ -41,6 +41,13 @@ if cc.get_id() == 'clang' and get_option('debug')
   core_args += '-gdwarf-4' # valgrind 3.19 gives up on Clang's version 5
 endif
 
+# A slow path passes through many small files, and is a third quicker if they are optimised as one.
+# The objects keep their plain code too, which the white-box tests link.
+whole_program_args = []
+if cc.get_id() == 'gcc' and get_option('optimization') != '0' and cc.has_link_argument('-flto')
+  whole_program_args = ['-flto', '-ffat-lto-objects', '-flto-partition=one']
+endif
+
 subdir('src')
 subdir('src/site/libunwind')
 
@@ -50,10 +57,10 @@ libcling = shared_library(
   'cling',
   api_sources + core_sources, # what every process runs lies together, ahead of the rarer parts
   include_directories: private_include,
-  c_args: core_args,
+  c_args: core_args + whole_program_args,
   gnu_symbol_visibility: 'hidden',
   dependencies: libunwind,
-  link_args: unwind_link_args + [
+  link_args: unwind_link_args + whole_program_args + [
     '-Wl,--version-script=' + meson.current_source_dir() / 'src/api/exports.map',
     '-Wl,-z,now,-z,relro,-z,nodelete,-z,initfirst',
     '-Wl,--sort-section=alignment',

@@ -30,6 +30,7 @@ rig = declare_dependency(
   link_args: unwind_link_args + [
     '-Wl,--wrap=system_call,--wrap=getauxval,--wrap=machine_has_shadow_stack',
     '-Wl,--wrap=clock_milliseconds',
+    '-fno-lto', # or calls would not pass through the wrappers
   ],
   dependencies: [libunwind, dependency('threads')],
 )

@@ -34,7 +34,8 @@ void *entry_serve_under(uint32_t parent, uintptr_t value, struct request request
     return request.zero ? memset(object, 0, request.size) : object;
 }
 
-void *entry_allocate_slowly(size_t size, size_t alignment, bool zero, const struct frame *frame)
+NOINLINE void *entry_allocate_slowly(size_t size, size_t alignment, bool zero,
+                                     const struct frame *frame)
 {
     return entry_serve(
         &(struct request){.size = size, .alignment = alignment, .frame = frame, .zero = zero});
@@ -49,7 +50,7 @@ static NOINLINE void *resize_slowly(void *pointer, size_t size, const struct fra
     return object;
 }
 
-void *entry_resize(void *pointer, size_t size, const struct frame *frame)
+NOINLINE void *entry_resize(void *pointer, size_t size, const struct frame *frame)
 {
     void *object = core_reallocate_quickly(pointer, size);
     return LIKELY(object) ? object : resize_slowly(pointer, size, frame);

@@ -11,7 +11,7 @@
 /* The most that is checked page by page, at a system call each. */
 #define REACH (8 * MIB)
 
-extern char *first_stack_end __asm__("__libc_stack_end");
+extern long *first_stack_end __asm__("__libc_stack_end");
 
 static uintptr_t first_thread;
 

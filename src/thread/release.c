@@ -49,7 +49,7 @@ static NOINLINE void heap_review(struct descriptor *bucket, uint32_t owner)
     lock_release(&heap->lock);
 }
 
-void heap_note_free(struct descriptor *bucket)
+NOINLINE void heap_note_free(struct descriptor *bucket)
 {
     uint32_t owner = this_thread.heap->owner;
     if (LOAD(bucket->current_for) == owner)

@@ -52,7 +52,7 @@ static struct shape best_range_shape(const struct request *request)
                                             : tight;
 }
 
-static NOINLINE void *serve_parked_range(struct heap *heap, const struct request *request)
+static void *serve_parked_range(struct heap *heap, const struct request *request)
 {
     struct shape shape = best_range_shape(request);
     struct bin *bin = bin_place(heap, bin_key(request->site->number, size_class(shape.size)));

@@ -20,7 +20,8 @@ extern "C" {
 /* -fcling=nullify. All three accept any value, are async-signal-safe, and do nothing in a process
  * that did not start with a rebuilt module. */
 
-/* Set in every logged pointer to an object when the object is freed. */
+/* Set in every logged pointer to an object when the object is freed. On a processor that ignores
+ * this bit of an address, the library sets another too. */
 #define CLING_INVALID_BIT (UINT64_C(1) << 63)
 
 /* Records that `location` holds `pointer`. */

@@ -7,6 +7,7 @@
 #include "arch/x86_64/guarded.h"
 #include "arch/x86_64/interrupted.h"
 #include "arch/x86_64/machine.h"
+#include "arch/x86_64/pointer.h"
 #else
 #error "libcling has no port to this processor"
 #endif

@@ -6,8 +6,6 @@
 #include "pool/once.h"
 #include "space/space.h"
 
-#include <cling_compiler.h>
-
 enum object_state {
     OBJECT_LIVE,
     OBJECT_FREED,
@@ -95,7 +93,7 @@ ALWAYS_INLINE enum object_state object_find(const void *address, struct object *
 /* Whether -fcling=nullify could have made this value of a pointer into the heap. */
 static inline bool pointer_is_invalidated(uintptr_t pointer)
 {
-    return space_contains((void *)(pointer ^ CLING_INVALID_BIT));
+    return space_contains((void *)(pointer ^ POINTER_INVALID_BITS));
 }
 
 /* Like object_find, but never OBJECT_UNKNOWN. It may walk the whole heap, so it is for reports.

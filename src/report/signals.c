@@ -1,7 +1,6 @@
 #include "report/signals.h"
 
 #include "arch/arch.h"
-#include "arch/x86_64/guarded.h"
 #include "os/lock.h"
 #include "os/process.h"
 

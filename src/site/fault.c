@@ -57,7 +57,7 @@ static _Noreturn void report(enum operation operation, const void *pointer, enum
 void fault_report(enum operation operation, const void *pointer)
 {
     struct object object;
-    uintptr_t bit = pointer_is_invalidated((uintptr_t)pointer) ? CLING_INVALID_BIT : 0;
+    uintptr_t bit = pointer_is_invalidated((uintptr_t)pointer) ? POINTER_INVALID_BITS : 0;
     enum object_state state = object_search((void *)((uintptr_t)pointer ^ bit), &object);
     /* If it is live by now, it was freed when the caller looked. */
     report(operation, pointer, state == OBJECT_LIVE ? OBJECT_FREED : state, &object);

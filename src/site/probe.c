@@ -7,7 +7,7 @@
 #define PASSES_MAX 64
 
 /* Interpreters keep a value's type in the bits above an address. */
-#define UNTAGGED (((uintptr_t)1 << 47) - 1)
+#define UNTAGGED (((uintptr_t)1 << ADDRESS_BITS) - 1)
 
 static _Atomic size_t planted;
 

@@ -2,7 +2,7 @@
  * calls guarded_recover. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/x86_64/pointer.h"
 
 #include <ucontext.h>
 
@@ -20,8 +20,11 @@ static inline uintptr_t general_register(const ucontext_t *context, size_t index
     return (uintptr_t)context->uc_mcontext.gregs[REG_R8 + index];
 }
 
-/* The byte of a word that holds its top bit. */
-#define TOP_BYTE_OFFSET 7
+/* Sets POINTER_INVALID_BITS in a heap pointer at any address, without touching its other bytes. */
+static inline bool guarded_invalidate_unaligned(uintptr_t address)
+{
+    return guarded_replace_byte(address + 7, 0, POINTER_INVALID_BITS >> 56);
+}
 
 extern HIDDEN const char guarded_start[], guarded_failure[];
 

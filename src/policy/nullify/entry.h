@@ -1,11 +1,11 @@
-/* Pointer compression. An entry names up to 16 locations that lie in one span of 128 bytes and are
- * equally aligned: their common address bits, and below those one bit for each. It is never zero,
- * and its top bit is clear. */
+/* Pointer compression. An entry names up to ENTRY_PLACES locations that lie in one span of as many
+ * words and are equally aligned: their common address bits, and below those one bit for each. It is
+ * never zero, and its top bit is clear. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/arch.h"
 
-#define ENTRY_PLACES 16
+#define ENTRY_PLACES (ADDRESS_BITS + 16 < 64 ? 16 : 8)
 #define ENTRY_PLACE_MASK ((ENTRY_PLACES - 1) * sizeof(void *))
 #define ENTRY_BITMAP ((UINT64_C(1) << ENTRY_PLACES) - 1)
 

@@ -35,7 +35,7 @@ static void write_use(struct report *report, void *argument)
         struct text line = TEXT_IN(buffer);
         text_add(&line, i == 0 ? "cling: use of invalidated pointer " : "cling:   or of ");
         text_add_hex(&line, use->pointers[i]);
-        fault_add_site(&line, origin_find((char *)(use->pointers[i] ^ CLING_INVALID_BIT)));
+        fault_add_site(&line, origin_find((char *)(use->pointers[i] ^ POINTER_INVALID_BITS)));
         report_line(report, &line);
     }
     struct trace *trace = TRACE_ON_STACK();
@@ -47,9 +47,8 @@ static void write_use(struct report *report, void *argument)
 static enum fault_outcome handle_fault(int number, const siginfo_t *info, const ucontext_t *context)
 {
     (void)number;
-    /* An address with the top bit set gives a fault that comes with no details. */
     struct use use = {.context = context};
-    if (info->si_code == SI_KERNEL)
+    if (fault_may_be_of_invalid_pointer(info))
         find_pointers(&use);
     if (use.count == 0)
         return FAULT_FOREIGN;
@@ -71,7 +70,7 @@ void fault_reject(enum operation operation, const void *pointer, const struct fr
     struct text line = TEXT_IN(buffer);
     text_add(&line, headlines[operation]);
     text_add_hex(&line, (uintptr_t)pointer);
-    fault_add_site(&line, origin_find((char *)((uintptr_t)pointer ^ CLING_INVALID_BIT)));
+    fault_add_site(&line, origin_find((char *)((uintptr_t)pointer ^ POINTER_INVALID_BITS)));
     log_line(&line);
     abort();
 }

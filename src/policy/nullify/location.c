@@ -8,7 +8,6 @@
 #include "policy/nullify/entry.h"
 #include "space/space.h"
 
-#include <cling_compiler.h>
 #include <pthread.h>
 
 /* More than the frames that lie below that of location_invalidate_all. */
@@ -57,8 +56,8 @@ static bool invalidate(uintptr_t location, struct extent object)
     for (; extent_contains(object, pointer); pointer = guarded_load(location)) {
         /* A locked access across two cache lines stalls every core, and some kernels forbid it. */
         if (location % sizeof pointer != 0)
-            return guarded_replace_byte(location + TOP_BYTE_OFFSET, 0, CLING_INVALID_BIT >> 56);
-        if (guarded_replace(location, pointer, pointer | CLING_INVALID_BIT))
+            return guarded_invalidate_unaligned(location);
+        if (guarded_replace(location, pointer, pointer | POINTER_INVALID_BITS))
             return true;
         /* Another thread has moved the pointer, or else the memory is read-only. */
         if (guarded_load(location) == pointer)

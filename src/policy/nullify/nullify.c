@@ -93,20 +93,20 @@ static void flush_if_threaded(const struct request *request, void *object)
 
 EXPORT uintptr_t cling_pointer_address(uintptr_t pointer)
 {
-    return is_on && pointer_is_invalidated(pointer) ? pointer ^ CLING_INVALID_BIT : pointer;
+    return is_on && pointer_is_invalidated(pointer) ? pointer ^ POINTER_INVALID_BITS : pointer;
 }
 
 EXPORT uintptr_t cling_pointer_rebased(uintptr_t moved, uintptr_t base)
 {
-    if (!is_on || !(moved & CLING_INVALID_BIT) || !pointer_is_invalidated(base))
+    if (!is_on || !(moved & POINTER_INVALID_BITS) || !pointer_is_invalidated(base))
         return moved;
-    uintptr_t address = moved ^ CLING_INVALID_BIT;
+    uintptr_t address = moved ^ POINTER_INVALID_BITS;
     /* The contents went to a sampled object, or to the program's own memory. */
     if (!space_contains((void *)address))
         return address;
     struct extent slot = slots_extent(slots_head(address), address);
     struct object object;
-    bool is_rebased = slot.size != 0 && !extent_contains(slot, base ^ CLING_INVALID_BIT) &&
+    bool is_rebased = slot.size != 0 && !extent_contains(slot, base ^ POINTER_INVALID_BITS) &&
                       object_find((void *)address, &object) == OBJECT_LIVE;
     return is_rebased ? address : moved;
 }

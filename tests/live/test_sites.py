@@ -3,9 +3,11 @@
 import re
 
 import pytest
-from clingctl.tool import assert_refused, clingctl
+from clingctl.tool import PYTHON, assert_refused, clingctl
+from harness import ROOT, run
 from live.subject import (
     AT_ONCE,
+    PROGRAMS,
     build,
     functions_of,
     held_at,
@@ -70,6 +72,14 @@ def test_objects_that_stay_are_counted_exactly_while_all_around_them_changes(opt
             report = top(process, ["--interval", "0.001"])
             assert held_at(report, place("survivors")) == 300
             assert held_at(report, place("survivors"), "growth_objects") == 0
+
+
+def test_a_process_that_stands_still_in_the_middle_of_a_change():
+    with subject("policy=once") as process:
+        process.do("scatter 4", "trim")
+        torn = run([PYTHON, "-B", PROGRAMS / "tear.py", ROOT / "src", process.pid], preload=None)
+        assert (torn.returncode, torn.stderr) == (0, "")
+        assert held_at(top(process), place("scattered")) == 4
 
 
 def test_a_terabyte_of_spent_addresses_is_leapt_over():

@@ -79,8 +79,8 @@ def _steps(frame: Frame) -> list[Step]:
 def _folded(steps: list[Step]) -> Iterator[str]:
     for are_standard, group in itertools.groupby(steps, lambda step: step.is_standard):
         texts = [step.text for step in group]
-        if are_standard and len(texts) > 2:
-            texts[1:] = [f"{len(texts) - 1} more functions of the standard library"]
+        if are_standard and len(texts) > 3:
+            texts[1:-1] = [f"{len(texts) - 2} more functions of the standard library"]
         yield from texts
 
 

@@ -60,7 +60,9 @@ def test_its_own_thread_local_storage_is_small_and_initial_exec():
 
 
 def test_a_threads_last_destructor_may_allocate(heap):
-    assert heap.check(DROPIN, "allocate_in_the_last_destructor")["growth"] < 4 * MIB
+    # The trap's history grows with each free until it is full, which would pass for a leak.
+    result = heap.check(DROPIN, "allocate_in_the_last_destructor", options="history=1000")
+    assert result["growth"] < 4 * MIB
 
 
 def test_the_heap_outlasts_exit_while_threads_allocate(heap):

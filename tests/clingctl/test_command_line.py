@@ -9,18 +9,20 @@ import pytest
 from clingctl.tool import CLINGCTL, PYTHON, assert_refused, clingctl
 from harness import ROOT, run
 
-COMMANDS = ["run", "check", "audit", "symbolize"]
+PAGES = dict.fromkeys(["run", "check", "symbolize"], "clingctl")
+PAGES |= dict.fromkeys(["stats", "top", "profile"], "operating")
+PAGES |= {"audit": "audit", "rules": "rules"}
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", PAGES)
 def test_help_has_examples_and_every_flag_is_in_both_manuals(command):
     result = clingctl(command, "--help")
     assert result.returncode == 0
     assert re.search(rf"examples:\n  .*clingctl {command}", result.stdout)
-    manual = (ROOT / "docs/clingctl.md").read_text()
+    manual = "".join((ROOT / f"docs/{p}.md").read_text() for p in ("clingctl", PAGES[command]))
     man_page = (ROOT / "docs/man/clingctl.1").read_text().replace("\\-", "-")
-    for flag in re.findall(r"^  (?:-\w[^,\n]*, )?(--[\w-]+)", result.stdout, re.M):
-        assert flag in manual and flag in man_page, flag
+    for short, flag in re.findall(r"^  (?:(-\w)[^,\n]*, )?(--[\w-]+)", result.stdout, re.M):
+        assert (flag in manual or short and f" {short} " in manual) and flag in man_page, flag
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from harness import ROOT, need, run
+from rules.steps import build
 
 CONSUMER = Path(__file__).parent / "consumer"
 LIBRARY_ONLY = ["-Dcompiler=disabled", "-Dtests=disabled"]
@@ -33,6 +34,20 @@ def assert_clingctl_protects(prefix, folder):
     assert step(clingctl, "run", "--", program, cwd=folder) == "kept apart\n"
     assert str(prefix) in step(clingctl, "run", "--", "cat", "/proc/self/maps", cwd=folder)
     assert "well-separated" in step(clingctl, "audit", "--", program, cwd=folder)
+
+
+def assert_rules_work(prefix, folder):
+    clingctl, program = prefix / "bin/clingctl", build("logins.c")
+    rule, contained = ["--rule", "once:session_open"], "not logged in as intruder\n"
+    assert step(clingctl, "run", program) != contained
+    assert step(clingctl, "run", *rule, program) == contained
+    step(clingctl, "rules", *rule, "-o", folder / "my.rules", program)
+    deployed = run(program, f"rules={folder}/my.rules", preload=only(prefix, "libcling.so.1"))
+    assert deployed.stdout == contained
+    assert f"{prefix}/share/libcling/rule_sets/php.rules" in step(clingctl, "rules", "--list")
+    step(clingctl, "rules", "--check", "python", "/usr/bin/python3")
+    assert "once:" in step(clingctl, "run", "--rules", "python", "printenv", "CLING_RULES")
+    assert not list(prefix.rglob("__pycache__"))
 
 
 def commit_copy(folder):

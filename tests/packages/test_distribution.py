@@ -8,6 +8,7 @@ from packages.steps import (
     CONSUMER,
     LIBRARY_ONLY,
     assert_clingctl_protects,
+    assert_rules_work,
     commit_copy,
     compile_consumer,
     only,
@@ -36,6 +37,7 @@ def test_the_debian_package(tmp_path):
     step("md5sum", "--check", "DEBIAN/md5sums", cwd=root)
     assert ("libunwind" in (root / "usr/share/doc/libcling/copyright").read_text()) == is_private
     assert_clingctl_protects(root / "usr", tmp_path)
+    assert_rules_work(root / "usr", tmp_path)
     by_name = {"LD_PRELOAD": "libcling.so.1", "LD_LIBRARY_PATH": root / "usr/lib/x86_64-linux-gnu"}
     assert step(tmp_path / "unlinked", env=by_name) == "kept apart\n"
 

@@ -5,8 +5,15 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, need, run
-from packages.steps import CONSUMER, assert_clingctl_protects, compile_consumer, only, step
+from harness import BUILD, ROOT, need, run
+from packages.steps import (
+    CONSUMER,
+    assert_clingctl_protects,
+    assert_rules_work,
+    compile_consumer,
+    only,
+    step,
+)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +35,14 @@ def loader_path(prefix):
 
 def test_clingctl_uses_the_library_beside_it(prefix, tmp_path):
     assert_clingctl_protects(prefix, tmp_path)
-    assert not list(prefix.rglob("__pycache__"))
+    assert_rules_work(prefix, tmp_path)
+
+
+def test_no_package_of_clingctl_would_have_its_bytecode_installed():
+    sources = ROOT / "src/clingctl"
+    listed = re.search(r"foreach package : (.*)", (sources / "meson.build").read_text())[1]
+    for package in sources.glob("*/**/__init__.py"):
+        assert f"'{package.parent.relative_to(sources)}'" in listed
 
 
 def test_clingctl_works_through_a_link_and_under_a_name_with_spaces(prefix, tmp_path):

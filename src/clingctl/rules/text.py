@@ -1,6 +1,5 @@
 """The text of rule files and of CLING_RULES. The grammar is the library's, in src/rule."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -18,7 +17,7 @@ SPANS_PER_LINE = 8
 
 BLANKS = " \t"
 COMMENT = re.compile(r"(?:^|[ \t])(#.*)", re.S)
-NUMBER = r"0[xX]([0-9a-fA-F]{1,16})"
+NUMBER = r"0x([0-9a-fA-F]{1,16})"
 SPAN = re.compile(rf"{NUMBER}(?:-{NUMBER})?")
 
 
@@ -44,6 +43,11 @@ class Rule(NamedTuple):
     code: list[Code]
     comments: list[str]
     line: int = 0
+
+    @property
+    def lacks_code(self) -> bool:
+        """Whether its target is of a kind that the library cannot find by itself."""
+        return not self.code and bool(re.search(r"[:(<]|\+0x", self.target))
 
     def __str__(self) -> str:
         return f"{self.policy}:{self.target}"
@@ -77,33 +81,48 @@ def _code(text: str) -> Code:
     return Code(build_id.lower(), [_span(span) for span in spans.split(",")], module)
 
 
-def parse(text: str) -> tuple[list[Rule], list[Problem]]:
-    """The rules that the library takes from this text, and the lines that it complains of."""
-    rules: list[Rule] = []
-    problems: list[Problem] = []
+def _statements(text: str) -> Iterator[tuple[int, str, list[str]]]:
+    """Each line that is not empty, with its number and the comments since the last."""
     comments: list[str] = []
-    current: Rule | None = None
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff")), 1):
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        line = line.removeprefix("\ufeff")  # on any line, since files may have been joined
         if comment := COMMENT.search(line):
             comments.append(comment[1])
             line = line[: comment.start()]
-        word, rest = [*re.split(r"[ \t]+", line := line.strip(BLANKS), maxsplit=1), ""][:2]
+        if line := line.strip(BLANKS):
+            yield number, line, comments
+            comments = []
+
+
+def parse(text: str) -> tuple[list[Rule], list[Problem]]:
+    """The rules that the library takes from this text, and the lines that it rejects."""
+    rules: list[Rule] = []
+    problems: list[Problem] = []
+    comments: list[str] = []
+    code: list[Code] | None = None  # of the rule above
+    is_below_bad_rule = False
+    for number, line, above in _statements(text):
+        comments += above
+        word, rest = [*re.split(r"[ \t]+", line, maxsplit=1), ""][:2]
         try:
-            if word == "version" and rest != VERSION:
-                problems.append(Problem(number, f"not version {VERSION}, so the rest is ignored"))
-                break
             if word == "code":
-                if not current:
-                    raise Error("a code line must follow a rule")
-                current.code.append(_code(line))
-            elif line and word != "version":
-                current = None
-                policy, target = split_rule(line)
-                if len(rules) == MOST_RULES:
-                    problems.append(Problem(number, f"more than {MOST_RULES:,} rules"))
-                    break
-                rules.append(current := Rule(policy, target, [], comments, number))
-                comments = []
+                if code is not None:
+                    code.append(_code(line))
+                elif not is_below_bad_rule:
+                    raise Error("a 'code' line needs a rule above it")
+                continue
+            code, is_below_bad_rule = None, word != "version"
+            if word == "version":
+                if rest == VERSION:
+                    continue
+                problems.append(Problem(number, "only version 1 is known; ignoring the rest"))
+                break
+            policy, target = split_rule(line)
+            if len(rules) == MOST_RULES:
+                problems.append(Problem(number, f"over {MOST_RULES:,} rules; ignoring the rest"))
+                break
+            rules.append(Rule(policy, target, code := [], comments, number))
+            comments = []
         except Error as cause:
             problems.append(Problem(number, str(cause)))
     return rules, problems
@@ -118,16 +137,20 @@ def read(path: Path) -> str:
         raise file_error(path, cause) from None
     if len(data) > MOST_BYTES:
         raise Error(f"{path}: larger than the limit of 1 MiB")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data:
-        raise Error(f"{path}: UTF-16 or binary; save it as UTF-8")
+    if b"\0" in data:
+        raise Error(f"{path}: it has zero bytes, as UTF-16 has; save it as UTF-8")
     return os.fsdecode(data)
 
 
 def _lines(rule: Rule) -> Iterator[str]:
     yield from rule.comments
     yield str(rule)
-    for build_id, spans, module in rule.code:
-        name = re.sub(r"[\s#]", "?", module)
+    builds: dict[tuple[str, str], set[Span]] = {}
+    for code in rule.code:
+        builds.setdefault((code.build_id, code.module), set()).update(code.spans)
+    for build_id, module in builds:
+        spans = sorted(builds[build_id, module])
+        name = module if module.isprintable() and not COMMENT.search(module) else ""
         for first in range(0, len(spans), SPANS_PER_LINE):
             offsets = ",".join(map(str, spans[first : first + SPANS_PER_LINE]))
             yield f"  code {build_id} {offsets} {name}".rstrip()

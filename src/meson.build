@@ -58,6 +58,7 @@ core_sources = files(
   'site/trial.c',
   'thread/bin.c',
   'thread/cache.c',
+  'thread/context_cache.c',
   'thread/heap.c',
   'thread/release.c',
   'thread/request.c',

@@ -34,11 +34,20 @@ void *entry_serve_under(uint32_t parent, uintptr_t value, struct request request
     return request.zero ? memset(object, 0, request.size) : object;
 }
 
-NOINLINE void *entry_allocate_slowly(size_t size, size_t alignment, bool zero,
-                                     const struct frame *frame)
+static NOINLINE void *allocate_slowly(size_t size, size_t alignment, bool zero,
+                                      const struct frame *frame)
 {
     return entry_serve(
         &(struct request){.size = size, .alignment = alignment, .frame = frame, .zero = zero});
+}
+
+NOINLINE void *entry_allocate_slowly(size_t size, size_t alignment, bool zero,
+                                     const struct frame *frame)
+{
+    void *object = alignment <= MIN_ALIGNMENT ? fast_allocate_rebuilt(size, frame) : NULL;
+    if (!object)
+        return allocate_slowly(size, alignment, zero, frame);
+    return zero ? memset(object, 0, size) : object;
 }
 
 static NOINLINE void *resize_slowly(void *pointer, size_t size, const struct frame *frame)

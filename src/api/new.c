@@ -75,7 +75,7 @@ bool operators_are_replaced(void)
 /* One attempt; an alignment of zero is the default one. */
 static void *attempt(size_t size, size_t alignment, const struct frame *frame)
 {
-    if (!malloc_is_replaced())
+    if (LIKELY(LOAD(all_are_ours)) || !malloc_is_replaced())
         return entry_allocate_slowly(size, power_of_two_above(alignment), false, frame);
     if (!alignment)
         return malloc(max_size(size, 1));

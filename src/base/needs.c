@@ -8,7 +8,7 @@ void needs_add(const struct needs *more)
 {
     needs.every_allocation |= more->every_allocation;
     needs.every_free |= more->every_free;
-    needs.prepared_request |= more->prepared_request;
+    needs.contexts |= more->contexts;
     needs.linked_ranges |= more->linked_ranges;
     needs.spare_bytes = max_size(needs.spare_bytes, more->spare_bytes);
     needs.purge_batch_bytes = max_size(needs.purge_batch_bytes, more->purge_batch_bytes);

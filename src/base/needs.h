@@ -7,7 +7,7 @@
 struct needs {
     bool every_allocation; /* no request may bypass the hooks */
     bool every_free;       /* nor any free */
-    bool prepared_request; /* the `prepare` hook must see every request */
+    bool contexts;         /* a path starts at the thread's context word, if that is set */
 
     /* Every block of a long run must lead to its head, as those of buckets always do. That makes
      * interior pointers quick to look up, and costs 1.6% of the run even if it is untouched. */

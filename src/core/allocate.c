@@ -36,8 +36,6 @@ void *core_allocate(struct request *request)
         return NULL;
     request->size += needs.spare_bytes;
     struct heap *heap = heap_of_this_thread();
-    if (needs.prepared_request)
-        POLICIES_CALL(prepare, request);
 
     struct cursor cursor;
     struct cache_entry *entry = request_find_site(heap, request, &cursor);

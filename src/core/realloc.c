@@ -27,7 +27,7 @@ static bool range_suits(const struct object *object, size_t size)
 void *core_reallocate_quickly(void *pointer, size_t size)
 {
     struct fast_object old;
-    if (size >= this_thread.fast_limit || size == 0 || !fast_find(pointer, &old))
+    if (!fast_suits(size) || size == 0 || !fast_find(pointer, &old))
         return NULL;
     size_t old_size = old.bucket->slot_size;
     if (slot_suits(old_size, size))

@@ -18,9 +18,6 @@ enum decision {
 
 /* Any may be NULL. They run in the order in which they were added, with no lock held. */
 struct hooks {
-    /* May change a request before its site is looked for. It needs `prepared_request`. */
-    void (*prepare)(struct request *request);
-
     /* May serve a request whose site is known, or mark it one-time. `heap` may be NULL. */
     enum decision (*allocate)(struct heap *heap, struct request *request, void **object);
 

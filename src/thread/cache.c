@@ -14,8 +14,7 @@
 _Static_assert(SMALL_CLASSES <= 1U << (TAG_CLASS_BITS - 1),
                "a small class fits below the stack pointer");
 
-/* It is current for no heap. */
-static struct descriptor no_bucket;
+struct descriptor cache_no_bucket;
 
 static _Atomic size_t budgeted_bytes;
 
@@ -69,6 +68,6 @@ struct cache_entry *cache_add(struct heap *heap, uint64_t tag, uint32_t root,
          entry = cache_entry_for(heap, tag))
         tag = cache_next_tag(tag, found);
     heap->cache_misses += entry->tag != 0;
-    *entry = (struct cache_entry){tag, path, &no_bucket, root};
+    *entry = (struct cache_entry){tag, path, &cache_no_bucket, .root = root};
     return entry;
 }

@@ -16,8 +16,14 @@ struct cache_entry {
     _Alignas(32) uint64_t tag;
     const struct path_word *path;
     struct descriptor *bucket; /* of the path's site and the tag's class; or a stand-in */
-    uint32_t root;
+    union {
+        uint32_t root;
+        uint64_t context; /* see context_cache.h */
+    };
 };
+
+/* The stand-in, which is current for no heap. */
+extern HIDDEN struct descriptor cache_no_bucket;
 
 /* The path vouches for the return address. So of two requests with one tag and one path, the low
  * bits prove that they are of one class, if that is a small one. */

@@ -2,9 +2,12 @@
  * kept under version control in bench/. */
 #pragma once
 
+#include "base/needs.h"
 #include "site/site.h"
 #include "thread/bin.h"
-#include "thread/cache.h"
+#include "thread/context_cache.h"
+
+#include <cling_compiler.h>
 
 /* Takes a bucket back from being parked. Returns false if it was not, or is due to be kept. */
 ALWAYS_INLINE bool bucket_wake(const struct heap *heap, struct descriptor *bucket)
@@ -63,11 +66,34 @@ ALWAYS_INLINE void *fast_allocate(struct shape shape, uint32_t root, const struc
     return LIKELY(entry) ? fast_take(heap, entry->bucket, shape) : NULL;
 }
 
-/* The same for a site that is known already. One that has since been taken for a wrapper has pools
+/* The same for the ordinary paths of a rebuilt program, which may have a context word and need
+ * spare bytes. That costs other programs nothing, since it is tried only when the first has failed.
+ */
+ALWAYS_INLINE void *fast_allocate_rebuilt(size_t size, const struct frame *frame)
+{
+    if (size >= this_thread.rebuilt_limit)
+        return NULL;
+    struct heap *heap = this_thread.heap;
+    struct shape shape = {size + needs.spare_bytes, MIN_ALIGNMENT};
+    size_t size_class = size_class_of_small(shape.size);
+    uint64_t context = needs.contexts ? cling_context : 0;
+    struct cache_entry *entry = context ? context_cache_find(heap, context, size_class, frame)
+                                        : cache_find(heap, SITE_STACK, size_class, frame);
+    return LIKELY(entry) ? fast_take(heap, entry->bucket, shape) : NULL;
+}
+
+/* Whether a small object of this size needs nothing but a slot of a known site. */
+ALWAYS_INLINE bool fast_suits(size_t size)
+{
+    return LIKELY(size < this_thread.fast_limit) ||
+           (size < this_thread.rebuilt_limit && !needs.spare_bytes);
+}
+
+/* Allocates for a site that is known already. One that has since been taken for a wrapper has pools
  * that are not for new objects. */
 ALWAYS_INLINE void *fast_allocate_at(struct shape shape, const struct site *site)
 {
-    if (UNLIKELY(shape.size >= this_thread.fast_limit || !site_is_complete(site)))
+    if (UNLIKELY(!fast_suits(shape.size) || !site_is_complete(site)))
         return NULL;
     struct heap *heap = this_thread.heap;
     struct descriptor *bucket =

@@ -5,7 +5,7 @@
 #include "rule/rule.h"
 #include "space/registry.h"
 #include "thread/bin.h"
-#include "thread/cache.h"
+#include "thread/context_cache.h"
 
 #include <pthread.h>
 
@@ -65,7 +65,7 @@ static void heap_make_idle(struct heap *heap)
 static void heap_end(void *heap)
 {
     this_thread.heap = NULL;
-    this_thread.fast_limit = this_thread.fast_owner = 0;
+    this_thread.fast_limit = this_thread.rebuilt_limit = this_thread.fast_owner = 0;
     this_thread.has_ended = true;
     bins_leave(heap);
     heap_make_idle(heap);
@@ -103,7 +103,8 @@ struct heap *heap_create(void)
     if (!heap)
         return NULL;
     heap_set_has_thread(heap, true);
-    if (!cache_create(heap) || !bins_create(heap)) {
+    if (!cache_create(heap) || !bins_create(heap) ||
+        (needs.contexts && !context_cache_create(heap))) {
         heap_make_idle(heap);
         return NULL;
     }
@@ -111,8 +112,10 @@ struct heap *heap_create(void)
         heap_make_young(heap, 0);
     heap_restart_countdown(heap);
     this_thread.heap = heap;
-    bool is_diverted = needs.every_allocation || needs.prepared_request || needs.spare_bytes;
-    this_thread.fast_limit = is_diverted ? 0 : SMALL_MAX + 1;
+    size_t limit = needs.every_allocation ? 0 : SMALL_MAX + 1 - needs.spare_bytes;
+    bool is_rebuilt = needs.contexts || needs.spare_bytes;
+    this_thread.fast_limit = is_rebuilt ? 0 : limit;
+    this_thread.rebuilt_limit = is_rebuilt ? limit : 0;
     this_thread.fast_owner = needs.every_free ? 0 : heap->owner;
     pthread_setspecific(ending_key, heap); /* last, because it may allocate */
     return heap;

@@ -47,12 +47,19 @@ struct bin {
     _Atomic(struct descriptor *) bucket;
 };
 
+/* See context_cache.h. */
+struct context_cache {
+    struct cache_entry *entries;
+    uint32_t mask, count;
+};
+
 struct heap {
     /* The thread's own. */
     _Alignas(CACHE_LINE) char *cache; /* see cache.h */
     size_t cache_mask;                /* of byte offsets */
     uint32_t owner;                   /* as it appears in a bucket's state; fixed */
     uint32_t cache_misses;
+    struct context_cache contexts; /* empty without needs.contexts */
 
     /* Written by the thread, read by any. The fast path only counts down, and gives way below zero.
      */
@@ -89,6 +96,7 @@ struct thread {
     struct heap *heap;
     struct logger *logger; /* for -fcling=nullify */
     size_t fast_limit;     /* malloc's fast path takes sizes below this */
+    size_t rebuilt_limit;  /* the same for fast_allocate_rebuilt; one of the two is zero */
     uint32_t fast_owner;   /* free's takes buckets in this state */
     bool has_ended;        /* its heap is gone, and it gets no other */
 };

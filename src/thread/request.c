@@ -1,7 +1,11 @@
 #include "thread/request.h"
 
+#include "base/needs.h"
 #include "site/ruling.h"
 #include "site/trial.h"
+#include "thread/context_cache.h"
+
+#include <cling_compiler.h>
 
 /* A request counts as one against the heap's youth, and as one more for this many bytes. */
 #define YOUTH_UNIT 256
@@ -33,9 +37,9 @@ static struct site *site_while_young(struct heap *heap, const struct request *re
     return site_is_complete(first) ? NULL : first;
 }
 
-static NOINLINE struct cache_entry *walk_to_site(struct heap *heap, struct request *request,
-                                                 struct site *root, uint64_t tag,
-                                                 struct cursor *cursor)
+/* Returns the path if it may be entered in a cache, or else NULL. */
+static NOINLINE const struct path_word *walk_to_site(struct heap *heap, struct request *request,
+                                                     struct site *root, struct cursor *cursor)
 {
     if ((request->site = site_while_young(heap, request, root)))
         return NULL;
@@ -52,11 +56,23 @@ static NOINLINE struct cache_entry *walk_to_site(struct heap *heap, struct reque
     if (!heap || site == root || !site_is_complete(site) || cursor->is_doubtful ||
         cursor->has_skipped)
         return NULL;
-    const struct path_word *path = site_path(site, request->frame);
-    if (!path)
-        return NULL;
-    tag = cache_tag_for_any_depth(tag, root->number, request->frame);
-    return cache_add(heap, tag, root->number, path, request->frame);
+    return site_path(site, request->frame);
+}
+
+static struct cache_entry *find_in_context(struct heap *heap, struct request *request,
+                                           unsigned size_class, struct cursor *cursor)
+{
+    uint64_t context = cling_context;
+    request->one_time |= (context & CLING_CONTEXT_ONE_TIME) != 0;
+    struct cache_entry *entry =
+        heap ? context_cache_find(heap, context, size_class, request->frame) : NULL;
+    if (entry) {
+        request->site = site_numbered(entry->path->site);
+        return entry;
+    }
+    const struct path_word *path =
+        walk_to_site(heap, request, site_for_value(SITE_CONTEXT, context), cursor);
+    return path ? context_cache_add(heap, context, size_class, path, request->frame) : NULL;
 }
 
 struct cache_entry *request_find_site(struct heap *heap, struct request *request,
@@ -64,12 +80,17 @@ struct cache_entry *request_find_site(struct heap *heap, struct request *request
 {
     if (request->site)
         return NULL;
-    uint32_t root = request->root ? request->root->number : SITE_STACK;
     unsigned index = size_class(request_shape(request).size);
+    if (needs.contexts && cling_context && !request->root)
+        return find_in_context(heap, request, index, cursor);
+    uint32_t root = request->root ? request->root->number : SITE_STACK;
     uint64_t tag = cache_tag(root, index, request->frame);
     struct cache_entry *entry = heap ? cache_find(heap, root, index, request->frame) : NULL;
-    if (!entry)
-        return walk_to_site(heap, request, site_numbered(root), tag, cursor);
+    if (!entry) {
+        const struct path_word *path = walk_to_site(heap, request, site_numbered(root), cursor);
+        tag = cache_tag_for_any_depth(tag, root, request->frame);
+        return path ? cache_add(heap, tag, root, path, request->frame) : NULL;
+    }
     request->site = site_numbered(entry->path->site);
 
     /* The end of the countdown picks a request at random, and so most likely a frequent one. */

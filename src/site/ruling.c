@@ -41,7 +41,7 @@ static bool meets_another_rule(const struct site *site)
 
 struct site *site_under_rules(struct site *open, struct cursor cursor)
 {
-    struct site *site = site_resolve_fully(open, cursor);
+    struct site *site = site_look_ahead(open, cursor);
     while (site->call && site != open && !meets_another_rule(site))
         site = site->parent;
     return site->call ? site : open;

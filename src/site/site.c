@@ -93,7 +93,6 @@ static void site_inherit(struct site *site, struct site *parent)
         parent->libc_callers + (is_caller && parent->libc_callers == parent->callers &&
                                 parent->callers < options.unwind_depth && site_is_in_libc(parent) &&
                                 site_is_in_libc(site));
-    site->guesses = parent->guesses + (!is_caller && LOAD(parent->call->verdict) == VERDICT_PLAIN);
 }
 
 static struct site *site_link(struct site *site, uintptr_t address)
@@ -191,6 +190,14 @@ static bool call_is_left_out(const struct site *parent, struct call *call, struc
            call_frame_rule(call, rule) && path_has_function(parent, call);
 }
 
+unsigned site_guesses(const struct site *site)
+{
+    unsigned count = 0;
+    while ((site = site->parent) && LOAD(site->role) != ROLE_ROOT)
+        count += LOAD(site->role) == ROLE_WRAPPER && LOAD(site->call->verdict) == VERDICT_PLAIN;
+    return count;
+}
+
 /* The role that a node should have now, if it has a frame rule. */
 static enum role role_wanted(struct site *site)
 {
@@ -201,7 +208,7 @@ static enum role role_wanted(struct site *site)
         enum verdict verdict = trial_verdict(site->call);
         if (verdict == VERDICT_OPEN)
             return ROLE_OPEN;
-        bool guessed = LOAD(site->has_many_sizes) && site->guesses < GUESSES_MAX;
+        bool guessed = LOAD(site->has_many_sizes) && site_guesses(site) < GUESSES_MAX;
         if (verdict == VERDICT_WRAPPER || guessed) {
             if (site->wrappers < options.unwind_depth &&
                 !call_is_left_out(site->parent, site->call, &(struct frame_rule){0}))
@@ -286,22 +293,29 @@ struct site *site_resolve(struct site *root, struct cursor *cursor)
     return site_follow(site_first(root, cursor->address), cursor);
 }
 
-struct site *site_resolve_fully(struct site *site, struct cursor cursor)
+struct site *site_look_ahead(struct site *site, struct cursor cursor)
 {
     struct frame_rule rule;
-    while (site->call && !site_is_complete(site) && call_frame_rule(site->call, &rule)) {
-        if (rule.kind == FRAME_NONE || site->wrappers >= options.unwind_depth) {
-            /* No verdict could make this path longer, but for its context. */
-            if (rule.kind != FRAME_NONE && wants_caller(site))
-                break;
-            uint8_t open = ROLE_OPEN;
-            atomic_compare_exchange_strong(
-                &site->role, &open, rule.kind == FRAME_NONE ? ROLE_NO_FRAME_RULE : ROLE_AT_BOUND);
-            break;
-        }
+    while (site->call && !site_is_complete(site) && site->wrappers < options.unwind_depth &&
+           call_frame_rule(site->call, &rule) && rule.kind != FRAME_NONE) {
         step_to_caller(&cursor, rule);
         site = site_follow(site_child(site, cursor.address), &cursor);
     }
+    return site;
+}
+
+struct site *site_resolve_fully(struct site *site, struct cursor cursor)
+{
+    site = site_look_ahead(site, cursor);
+    struct frame_rule rule;
+    if (!site->call || site_is_complete(site) || !call_frame_rule(site->call, &rule))
+        return site;
+    /* No verdict could make such a path longer, but for its context. */
+    uint8_t open = ROLE_OPEN;
+    if (rule.kind == FRAME_NONE)
+        atomic_compare_exchange_strong(&site->role, &open, ROLE_NO_FRAME_RULE);
+    else if (site->wrappers >= options.unwind_depth && !wants_caller(site))
+        atomic_compare_exchange_strong(&site->role, &open, ROLE_AT_BOUND);
     return site;
 }
 

@@ -42,7 +42,6 @@ struct site {
     uint8_t wrappers;     /* passed on the way here */
     uint8_t callers;      /* passed beyond the site */
     uint8_t libc_callers; /* those of them that a site in libc has before the path leaves libc */
-    uint8_t guesses;      /* wrappers on the way that were taken for one by their many sizes */
     bool is_exact;        /* the compiler has named the path, so it needs no callers */
     bool in_loader;       /* the site is in the dynamic loader, or above it */
 
@@ -108,12 +107,19 @@ struct site *site_first(struct site *root, uintptr_t return_address);
 
 bool site_is_in_libc(const struct site *node);
 
+/* The wrappers on the way to a node that were taken for one only by their many sizes. It is not
+ * kept in the node, which may be added before they are classified. */
+unsigned site_guesses(const struct site *site);
+
 /* Follows the path from `cursor` under a root, adding nodes, and leaves the cursor at its end. The
  * site may be open. Call these with no lock held. */
 struct site *site_resolve(struct site *root, struct cursor *cursor);
 
 /* Goes on from an open site as if everything unclassified were a wrapper. That separates at least
- * as much as any verdict will. The result is still open if only a verdict can tell
+ * as much as any verdict will. */
+struct site *site_look_ahead(struct site *site, struct cursor cursor);
+
+/* The same, and completes the last node. The result is still open if only a verdict can tell
  * where the site ends, if the stack cannot be walked just now, or past the limit on sites. */
 struct site *site_resolve_fully(struct site *site, struct cursor cursor);
 

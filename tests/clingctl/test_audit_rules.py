@@ -72,3 +72,13 @@ def test_the_rule_for_a_child_program_says_where_its_code_is():
 
 def test_rules_cannot_be_added_to_what_has_run():
     assert_refused(clingctl("audit", "--rule", "once:f", "--load", "file"), "--load runs nothing")
+
+
+@pytest.mark.parametrize("word, depth", [("wrappers", 2), ("layers", 6)])
+def test_a_rule_changes_no_site_that_it_does_not_match(word, depth):
+    def sites(*flags):
+        program = build("shapes.c", "-O0")
+        report = audit(program, word, flags=["-o", f"unwind_depth={depth}", *flags])
+        return [(site["path"], site["end"], site["allocations"]) for site in report["sites"]]
+
+    assert sites("--rule", "once:arena_refill") == sites()

@@ -156,7 +156,7 @@ static uint32_t add_site(struct recorder *recorder, const struct site *site)
         .offset = site->call ? site->call->address : 0,
         .end = AUDIT_UNCLASSIFIED,
         .callers = site->callers,
-        .guesses = site->guesses,
+        .guesses = (uint16_t)site_guesses(site),
     };
     struct module module;
     if (site->call && !LOAD(site->call->unloaded) && module_find(fixed.offset, &module)) {

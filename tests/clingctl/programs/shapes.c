@@ -57,6 +57,29 @@ static void sizes(void)
         free(malloc(16 << (i % 8)));
 }
 
+static void fill(size_t size)
+{
+    kept[0] = malloc(size);
+}
+
+static void fill_and_clear(size_t size)
+{
+    fill(size);
+    memset(kept[0], 0, size);
+}
+
+static void use_buffer(size_t size)
+{
+    fill_and_clear(size);
+    free(kept[0]);
+}
+
+static void layers(void)
+{
+    for (int i = 0; i < ROUNDS; i++)
+        use_buffer(16 << (i % 8));
+}
+
 static void grows(void)
 {
     for (int i = 0; i < ROUNDS; i++) {
@@ -150,10 +173,10 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*action)(void);
-    } actions[] = {{"wrappers", wrappers},    {"steady", steady},
-                   {"sizes", sizes},          {"grows", grows},
-                   {"arena", arena},          {"threads", forks_beside_threads},
-                   {"nobody", become_nobody}, {"wait", wait_for_input}};
+    } actions[] = {
+        {"wrappers", wrappers},    {"steady", steady},       {"sizes", sizes},
+        {"grows", grows},          {"arena", arena},         {"threads", forks_beside_threads},
+        {"nobody", become_nobody}, {"wait", wait_for_input}, {"layers", layers}};
 
     for (int at = 1; at < count; at++) {
         for (size_t i = 0; i < sizeof actions / sizeof *actions; i++)

@@ -50,6 +50,8 @@ static bool turn_has_come(struct heap *heap)
     uint64_t requests = heap_requests(heap);
     if (heap->stop_at == UINT64_MAX) /* a new heap */
         heap->stop_at = requests + random_below(options.sample);
+    else if (requests < heap->stop_at)
+        return false; /* The countdown also paces looks at the clock, so it runs on. */
     bool is_due = requests >= heap->stop_at;
     if (is_due)
         heap->stop_at = requests + 1 + random_below(2 * options.sample - 1);

@@ -90,7 +90,7 @@ def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_debug_argument(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    about = "look for debug files in DIR/.build-id, before /usr/lib/debug; may be repeated"
+    about = "look for debug files in DIR/.build-id, and for modules under DIR; may be repeated"
     add("--debug-dir", action="append", default=[], type=Path, metavar="DIR", help=about)
 
 

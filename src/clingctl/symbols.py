@@ -1,5 +1,6 @@
 """Names the function, file and line at a module's offset, through binutils or LLVM."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -98,7 +99,7 @@ class Symbolizer:
         if module not in self._files:
             files = self._debug_files(module.build_id)
             try:
-                own = Elf(Path(module.path))
+                own = self._copy_of(module) or Elf(Path(module.path))
                 if module.build_id and own.build_id != module.build_id:
                     raise Error(f"{module.path}: not the build that ran ({module.build_id})")
                 files = [*(files or self._debug_files(own.build_id)), own]
@@ -107,6 +108,18 @@ class Symbolizer:
                     self._warn(f"{cause}; its frames keep their offsets")
             self._files[module] = files
         return self._files[module]
+
+    def _copy_of(self, module: Module) -> Elf | None:
+        """The first file of the same build at the module's path, here or in a debug folder that is
+        a container's root, or by its name in a debug folder."""
+        path = Path(module.path)
+        names = (module.path.lstrip("/"), path.name)
+        copies = (folder / name for folder in self._debug_folders for name in names)
+        for candidate in [path, *copies] if module.build_id else []:
+            with contextlib.suppress(Error):
+                if (file := Elf(candidate)).build_id == module.build_id:
+                    return file
+        return None
 
     def _debug_files(self, build_id: str) -> list[Elf]:
         for folder in self._debug_folders if build_id else []:

@@ -64,6 +64,19 @@ def test_a_debug_file_is_found_by_build_id_even_with_the_program_gone(program, t
     assert_has_every_line(clingctl("symbolize", "--debug-dir", tmp_path, input=report).stdout)
 
 
+@pytest.mark.parametrize("is_root", [True, False])
+def test_a_copy_in_the_debug_folder_is_used_if_it_is_the_same_build(program, tmp_path, is_root):
+    original, folder = tmp_path / "app", tmp_path / "image"
+    report = trap_report(shutil.copy(program, original))
+    copy = folder / (original.relative_to("/") if is_root else "app")
+    copy.parent.mkdir(parents=True)
+    original.rename(copy)
+    shutil.copy(build("misuse.c", "-O1", "-Wl,--build-id"), original)
+    assert_has_every_line(clingctl("symbolize", "--debug-dir", folder, input=report).stdout)
+    original.rename(copy)
+    assert "misuse.c" not in clingctl("symbolize", "--debug-dir", folder, input=report).stdout
+
+
 def test_a_rebuilt_or_missing_program_is_not_guessed_at(program, tmp_path):
     copy = shutil.copy(program, tmp_path / "app")
     report = "".join(re.findall(".*/app.*\n", trap_report(copy)))

@@ -52,6 +52,12 @@ def test_a_budget_that_fails_allocations_still_protects():
         assert_checked(process, 0, "protected (policy=once)", "allocations beyond it fail")
 
 
+def test_a_budget_that_only_samples_spend_takes_no_protection_with_it():
+    with subject("sample=1:address_budget=16M:on_exhaustion=fail") as process:
+        process.do("spend 5000 100")
+        assert_checked(process, 0, "protected (policy=site)", "sampling ends")
+
+
 def test_an_object_that_was_too_large_for_the_budget():
     with subject("policy=once:address_budget=16M") as process:
         process.do("spend 1 0x4000000")

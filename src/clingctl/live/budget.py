@@ -36,8 +36,7 @@ def _size(library: Library, option: int, is_large: bool, other_used: int) -> int
 
 def read_budgets(library: Library, settings: Settings) -> list[Budget]:
     """Both budgets; none in a process that nothing holds to them."""
-    policies = {settings.policy, *(rule.policy for rule in settings.rules)}
-    if "once" not in policies and not library.value("trapping"):
+    if not settings.has_one_time_policy and not library.value("trapping"):
         return []
     used = [library.value(f"{kind}_used") for kind in KINDS]
     option = int(settings.options["address_budget"])

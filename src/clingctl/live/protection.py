@@ -54,7 +54,9 @@ def _of_budgets(library: Library, settings: Settings, budgets: list[Budget]) -> 
             yield _partly(f"{name} has run out, so their memory is reused again", MORE_ADDRESSES)
         elif budget.share >= NEARLY_SPENT:
             reason = f"{name} is {int(100 * budget.share)}% spent"
-            if settings.options["on_exhaustion"] == "fail":
+            if not settings.has_one_time_policy:
+                reason += ", and sampling ends with it"
+            elif settings.options["on_exhaustion"] == "fail":
                 reason += ", and allocations beyond it fail"
             yield Finding(Level.PROTECTED, reason, "")
     if library.value("too_large"):

@@ -37,6 +37,11 @@ class Settings:
         lines = library.contents("complaints").rstrip(b"\0") if self.rejected_count else b""
         self.rejected = [os.fsdecode(line).removeprefix("cling: ") for line in lines.splitlines()]
 
+    @property
+    def has_one_time_policy(self) -> bool:
+        """Whether any site is never to reuse an address."""
+        return not {"once", "trap"}.isdisjoint([self.policy, *(r.policy for r in self.rules)])
+
     def _choice(self, name: str, number: int) -> str:
         choices = self._choices[name]
         return choices[number] if number < len(choices) else str(number)

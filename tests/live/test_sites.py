@@ -51,6 +51,16 @@ def test_the_table_names_function_file_and_line():
     assert "2,000" in lines[4] and lines[4].endswith("[named by the program]")
 
 
+def test_a_sites_only_large_object_is_listed_at_the_site_and_not_at_its_callers():
+    with subject() as process:
+        process.do("buffers 1")
+        site = top(process)["sites"][0]
+        lines = succeeds("top", "--pid", process.pid, "--top", 1, *AT_ONCE).splitlines()
+    assert places_of(site) == [place("buffers")] and site["callers"]
+    assert re.search(rf" 1 +keep_buffers\S* at subject.c:{place('buffers')[1]}$", lines[2])
+    assert lines[3:] and all(re.match(r" +from .* at subject.c:", line) for line in lines[3:])
+
+
 def test_a_leak_stands_out_beside_larger_sites():
     with subject() as process:
         process.do("buffers 50", "records 5000", "leak")
@@ -146,5 +156,6 @@ def test_a_cxx_program(optimisation, tmp_path):
         text = succeeds("top", "--pid", process.pid, *AT_ONCE)
         assert "shop::Ledger::add" in pprof(process, tmp_path, "-top")
     assert held_at(report, place("order", "shop.cpp"), "live_bytes") == 4000 * 256
-    assert any("_Rb_tree" in name for name in functions_of(report["sites"][1]))
+    assert any("_Rb_tree" in name for name in functions_of(report["sites"][2]))
+    assert re.search(rf"% +1 +main at shop.cpp:{place('journal', 'shop.cpp')[1]}\n", text), text
     assert "shop::Ledger::add(" in text and max(map(len, text.splitlines())) < 160

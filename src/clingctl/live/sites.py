@@ -21,7 +21,7 @@ class Path(NamedTuple):
     """What tells sites apart for a reader. Nodes under different roots may share one."""
 
     calls: tuple[int, ...]  # from malloc's caller outward
-    callers: int  # how many of them lie beyond the site, under policy=context
+    callers: int  # how many of them lie beyond the site
     remark: str
 
 
@@ -77,4 +77,7 @@ class Sites:
             remark = "named by the program"
         elif nodes[0].role == constants["ROLE_WRAPPER"]:
             remark = "a wrapper's early objects"
-        return Path(tuple(node.call for node in reversed(nodes)), nodes[0].callers, remark)
+        # A large object's path goes on through calls that are not known to be in wrappers.
+        unclassified = [i for i, node in enumerate(nodes) if node.role == constants["ROLE_OPEN"]]
+        callers = max([nodes[0].callers, *unclassified])
+        return Path(tuple(node.call for node in reversed(nodes)), callers, remark)

@@ -84,6 +84,16 @@ def _folded(steps: list[Step]) -> Iterator[str]:
         yield from texts
 
 
+def _around_site(row: Row) -> tuple[list[Step], list[Step]]:
+    """The way down to malloc, and the callers. If the path has any code of the program's own, the
+    first starts there and the second ends there."""
+    frames = list(map(_steps, row.path + row.callers))
+    own = [i for i, steps in enumerate(frames) if not all(step.is_standard for step in steps)]
+    length = max(len(row.path), own[0] + 1) if own else len(row.path)
+    down = [step for steps in reversed(frames[:length]) for step in steps]
+    return down, [steps[0] for steps in frames[length : own[-1] + 1 if own else None]]
+
+
 def _signed(change: int) -> str:
     return f"{'+' if change > 0 else '-'}{size(abs(change))}" if change else "0"
 
@@ -91,16 +101,18 @@ def _signed(change: int) -> str:
 def _show_rows(heap: Heap, rows: list[Row]) -> None:
     line(COLUMNS.format("bytes", "share", "objects", "growth" if heap.interval else "", "site"))
     total = heap.total.size or 1
-    for holding, path, callers, remark in rows:
-        first, *wrappers = list(_folded([s for f in reversed(path) for s in _steps(f)])) or [""]
+    for row in rows:
+        holding, remark = row.holding, row.remark
+        down, callers = _around_site(row)
+        first, *wrappers = list(_folded(down)) or [""]
         first = f"{first}  [{remark}]".strip() if remark else first
         growth = _signed(holding.growth) if heap.interval else ""
         share, objects = f"{holding.size / total:.1%}", f"{holding.objects:,}"
         line(COLUMNS.format(size(holding.size), share, objects, growth, first))
         for wrapper in wrappers:
             line(COLUMNS.format("", "", "", "", f"  via {wrapper}"))
-        for caller in callers:
-            line(COLUMNS.format("", "", "", "", f"  from {_steps(caller)[0].text}"))
+        for caller in _folded(callers):
+            line(COLUMNS.format("", "", "", "", f"  from {caller}"))
 
 
 def summary(library: Library, heap: Heap) -> str:

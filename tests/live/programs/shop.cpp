@@ -34,6 +34,8 @@ int main()
     shop::Ledger ledger;
     for (int number = 0; number < 4000; number++)
         ledger.add(number);
+    std::vector<char> journal(200000); /* at:journal */
+    asm volatile("" : : "r"(journal.data()) : "memory");
     std::cout << "ready\n" << std::flush;
     std::cin.get();
 }

@@ -51,6 +51,13 @@ def subject(options="", command=None, **keywords):
         yield Subject(child, errors)
 
 
+def by_gdb(process, folder):
+    command = [need("gdb"), "-nx", "-batch", "--readnever", "-p", process.pid]
+    result = run([*command, "-ex", f"gcore {folder}/core"], preload=None)
+    assert (folder / "core").exists(), result.stderr
+    return folder / "core"
+
+
 def _target(subject):
     return ("--core", subject) if isinstance(subject, Path) else ("--pid", subject.pid)
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 from clingctl.tool import assert_refused, clingctl, clingctl_on_each
-from harness import LIBRARY, need, run
+from harness import LIBRARY
 from live.subject import (
     assert_same_statistics,
     build,
+    by_gdb,
     held_at,
     place,
     pprof,
@@ -32,13 +33,6 @@ def by_the_kernel(process, folder):
     process.child.wait()
     (core,) = set(folder.iterdir()) - before
     return core
-
-
-def by_gdb(process, folder):
-    command = [need("gdb"), "-nx", "-batch", "--readnever", "-p", process.pid]
-    result = run([*command, "-ex", f"gcore {folder}/core"], preload=None)
-    assert (folder / "core").exists(), result.stderr
-    return folder / "core"
 
 
 @pytest.mark.parametrize(

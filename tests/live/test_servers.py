@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from clingctl.tool import PYTHON, clingctl
 from harness import need, statistics
-from live.subject import functions_of, pprof, stats, subject, top
+from live.subject import by_gdb, functions_of, pprof, stats, subject, top
 from software.processes import session_members, wait_until
 from software.servers import (
     LOOPBACK,
@@ -90,7 +90,7 @@ def test_redis_is_not_called_protected_when_it_is_not(options, verdict, may_read
 
 
 @pytest.mark.full_under("site", "context", "trap")
-def test_each_of_nginxs_workers(policy, may_read_servers):
+def test_each_of_nginxs_workers(policy, may_read_servers, tmp_path):
     with new_trial(policy) as trial, reserved_port() as port:
         configuration = trial.directory / "nginx.conf"
         configuration.write_text(NGINX_CONFIGURATION.format(address=LOOPBACK, port=port))
@@ -108,6 +108,7 @@ def test_each_of_nginxs_workers(policy, may_read_servers):
             for worker in workers:
                 assert "ngx_alloc" in functions_of(top(worker)["sites"][0])
                 assert f"(policy={policy})" in clingctl("check", "--pid", worker.pid).stdout
+            assert "ngx_alloc" in pprof(workers[0], tmp_path, "-top")
 
 
 def test_python(tmp_path):
@@ -116,5 +117,7 @@ def test_python(tmp_path):
         process.do("grow")
         report = top(process)
         assert "PyByteArray_" in pprof(process, tmp_path, "-top", "-cum")
+        assert "): protected (policy=site)" in clingctl("check", "--pid", process.pid).stdout
+        assert top(by_gdb(process, tmp_path)) == report
     assert 5000 * 3000 < report["live_bytes"] - before < 5000 * 3500
     assert any("PyByteArray_" in name for name in functions_of(report["sites"][0]))

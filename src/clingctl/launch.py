@@ -75,6 +75,9 @@ def add_rules(
     layout: Layout, request: RuleRequest, command: list[str], variables: dict[str, str]
 ) -> None:
     """Finds the code of the requested rules, and adds them to those in `variables`."""
+    name = dict(options.parse(variables.get(options.VARIABLE, ""))).get("rules")
+    if name and "%p" not in name and not os.path.isfile(name):
+        raise Error(f"rules={name}: no such file (a shipped set is chosen with --rules)")
     if not request.is_empty:
         from .rules import command as rules
 

@@ -52,6 +52,23 @@ def test_after_a_rebuild_functions_are_found_again_and_lines_are_not_guessed(pro
     assert objects(run(program, f"stats=1:rules={path}").stderr) == expected
 
 
+def test_a_stale_line_that_is_given_again_is_renewed_without_complaint(program, path):
+    shutil.copy(build("places.c", "-O1"), program)
+    result = clingctl("rules", "--rules", path, *flags_for([place("inlined")]), "-o", path, program)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert objects(run(program, f"stats=1:rules={path}").stderr) == TARGETS
+
+
+def test_the_rules_are_never_written_over_a_program(program):
+    assert_refused(clingctl("rules", "--rule", "once:main", "-o", program, program), "another name")
+    assert run(program).returncode == 0
+
+
+@pytest.mark.parametrize("name, cause", [("/no/my.rules", "no such file"), ("php", "with --rules")])
+def test_a_missing_file_is_refused_before_the_command_starts(name, cause):
+    assert_refused(clingctl("run", "-o", f"rules={name}", "echo", "started"), cause)
+
+
 def test_the_check_says_what_the_library_alone_would_miss(path):
     lines = ["once:strdup", "once:make_static", "once:absent", "onse:main", "trap:libc.so"]
     lines += [f"once:{place('static')}", "once:more", "  code 0123 0x10 libmore.so.2"]

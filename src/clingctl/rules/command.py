@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import launch, terminal
+from .. import elf, launch, terminal
 from ..arguments import RuleRequest
 from ..check import program
 from ..errors import Error, file_error
@@ -43,14 +43,22 @@ def _search(request: RuleRequest, name: str | None) -> Search:
     return resolve.search_for(request, start, os.environ)
 
 
+def _save(contents: bytes, output: Path) -> None:
+    try:
+        if output.is_file():
+            with output.open("rb") as file:
+                if file.read(len(elf.MAGIC)) == elf.MAGIC:
+                    raise Error(f"{output}: that is a program or library; give -o another name")
+        output.write_bytes(contents)
+    except OSError as cause:
+        raise file_error(output, cause) from None
+
+
 def write(layout: Layout, request: RuleRequest, name: str | None, output: Path | None) -> int:
     resolver = resolve.Resolver(layout, _search(request, name))
     contents = os.fsencode(resolve.compose(resolver.resolve(request)))
     if output:
-        try:
-            output.write_bytes(contents)
-        except OSError as cause:
-            raise file_error(output, cause) from None
+        _save(contents, output)
     else:
         sys.stdout.buffer.write(contents)
         sys.stdout.buffer.flush()

@@ -101,12 +101,14 @@ class Resolver:
             self._fail(f"{source}, line {line}: {reason}")
         return rules
 
-    def _file(self, name: str) -> list[Rule]:
+    def _file(self, name: str, renewed: set[str]) -> list[Rule]:
+        """Nothing is said of the `renewed` rules, which the command line gives again."""
         rules = self.parse(name, text.read(path_of(self._layout, name)))
         refreshed = [_refresh(rule, self._search) for rule in rules]
         if name not in shipped_sets(self._layout):
             for rule, result in refreshed:
-                self._tell(f"{name}, line {rule.line}: ", rule, result)
+                if str(rule) not in renewed:
+                    self._tell(f"{name}, line {rule.line}: ", rule, result)
         elif not any(result.is_found for _, result in refreshed):
             # A set may hold the names of several versions, so only this is worth a warning.
             hint = "the library still looks for them in plugins and child processes"
@@ -115,7 +117,8 @@ class Resolver:
 
     def resolve(self, request: RuleRequest) -> list[Rule]:
         typed = [_from_argument(argument) for argument in request.rules]
-        rules = [rule for name in request.files for rule in self._file(name)]
+        renewed = {str(rule) for rule, _ in typed}
+        rules = [rule for name in request.files for rule in self._file(name, renewed)]
         for rule, meant in typed:
             result = self._search.find(meant)
             self._tell("", rule, result)

@@ -4,9 +4,6 @@ core_sources = files(
   'base/needs.c',
   'base/size_class.c',
   'base/text.c',
-  'arch/x86_64/guarded.S',
-  'arch/x86_64/machine.c',
-  'arch/x86_64/probe_stubs.S',
   'os/alias.c',
   'os/clock.c',
   'os/elf.c',
@@ -74,6 +71,7 @@ core_sources = files(
   'core/realloc.c',
   'core/start.c',
 )
+subdir('arch')
 subdir('report')
 subdir('policy/audit')
 subdir('policy/nullify')

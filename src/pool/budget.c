@@ -1,6 +1,6 @@
 #include "pool/budget.h"
 
-#include "base/describe.h"
+#include "os/describe.h"
 #include "os/log.h"
 #include "os/options.h"
 #include "os/process.h"

@@ -1,6 +1,6 @@
 #include "pool/pool.h"
 
-#include "base/describe.h"
+#include "os/describe.h"
 #include "pool/bucket.h"
 #include "space/meta.h"
 

@@ -1,7 +1,7 @@
 #include "thread/heap.h"
 
-#include "base/describe.h"
 #include "base/needs.h"
+#include "os/describe.h"
 #include "rule/rule.h"
 #include "space/registry.h"
 #include "thread/bin.h"

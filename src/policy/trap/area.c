@@ -1,7 +1,7 @@
 #include "policy/trap/area.h"
 
-#include "base/describe.h"
 #include "os/alias.h"
+#include "os/describe.h"
 #include "pool/budget.h"
 #include "space/meta.h"
 #include "space/space.h"

@@ -35,11 +35,23 @@ struct cling_stats {
     uint64_t address_space_bytes; /* heap addresses used so far; never falls */
     uint64_t metadata_bytes;      /* descriptors and tables */
     uint64_t probes; /* stubs used, of 8,192; after the last, new callers count as wrappers */
+
+    /* These are zero without collect=1. */
+    uint64_t scans;                      /* that were complete */
+    uint64_t failed_scans;               /* which reclaim nothing */
+    uint64_t pause_microseconds;         /* of all scans together */
+    uint64_t longest_pause_microseconds; /* of one */
+    uint64_t reclaimed_bytes;            /* by all scans together */
+    uint64_t dangling_bytes;             /* freed, and pointed to at the latest scan */
 };
 
 /* Fills the first `size` bytes of `stats`; pass sizeof *stats. Fields that the loaded library
  * does not know are zero. The figures are exact while no other thread allocates. */
 void cling_get_stats(struct cling_stats *stats, size_t size);
+
+/* Under collect=1, scans for pointers now, and returns the bytes of freed memory that have become
+ * usable again. Other threads stand still meanwhile. Without that option it returns zero. */
+size_t cling_collect(void);
 
 /* Allocation with an explicit site, for a program's own allocator or wrapper. A site is any
  * address that stands for one type: objects share memory only if their sites are equal. The

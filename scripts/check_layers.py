@@ -17,6 +17,7 @@ LAYERS = [
     "thread",
     "report",
     "policy",
+    "collect",
     "core",
     "api",
 ]

@@ -4,6 +4,9 @@ core_sources = files(
   'base/needs.c',
   'base/size_class.c',
   'base/text.c',
+  'arch/x86_64/guarded.S',
+  'arch/x86_64/machine.c',
+  'arch/x86_64/probe_stubs.S',
   'os/alias.c',
   'os/clock.c',
   'os/elf.c',
@@ -25,6 +28,7 @@ core_sources = files(
   'space/purge_queue.c',
   'space/meta.c',
   'space/purge.c',
+  'space/recycle.c',
   'space/registry.c',
   'space/space.c',
   'space/span.c',
@@ -39,6 +43,7 @@ core_sources = files(
   'pool/range_pages.c',
   'pool/runs.c',
   'pool/shared.c',
+  'pool/withhold.c',
   'rule/match.c',
   'rule/parse.c',
   'rule/rule.c',
@@ -71,8 +76,8 @@ core_sources = files(
   'core/realloc.c',
   'core/start.c',
 )
-subdir('arch')
 subdir('report')
+subdir('collect')
 subdir('policy/audit')
 subdir('policy/nullify')
 subdir('policy/trap')

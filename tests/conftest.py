@@ -4,6 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "support.cases", "software.trial", "software.servers")
 
+import harness  # noqa: E402
 from support.cases import Heap  # noqa: E402
 
 POLICIES = ("site", "context", "once", "trap")
@@ -12,6 +13,18 @@ NEVER_REUSE = ("once", "trap")
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked 'full'")
+    parser.addoption("--collect", action="store_true", help="add collect=1 to every run")
+
+
+def pytest_configure(config):
+    harness.EXTRA_OPTIONS[:] = ["collect=1"] * config.getoption("--collect")
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("--collect") and (
+        mark := item.get_closest_marker("without_collector")
+    ):
+        pytest.skip(f"not with collect=1: {mark.args[0]}")
 
 
 def _is_slow(item):

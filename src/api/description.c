@@ -12,7 +12,7 @@
  *
  * The notes must end within the library's first page, which is all that a core dump has of it. */
 #include "api/start.h"
-#include "os/describe.h"
+#include "base/describe.h"
 #include "policy/nullify/recent.h"
 #include "policy/trap/area.h"
 #include "policy/trap/window.h"
@@ -91,6 +91,9 @@ ALWAYS_INLINE void describe_space(void)
     CONSTANT(KIND_RANGE);
     CONSTANT(KIND_COLD);
     CONSTANT(KIND_DEAD);
+    CONSTANT(KIND_WITHHELD);
+    CONSTANT(KIND_VACANT);
+    CONSTANT(KIND_UNMAPPED);
     STRUCT(descriptor);
     MEMBER(descriptor, state);
     MEMBER(descriptor, start);
@@ -102,6 +105,7 @@ ALWAYS_INLINE void describe_space(void)
     MEMBER(descriptor, range.extent);
     MEMBER(descriptor, kind);
     MEMBER(descriptor, site);
+    MEMBER(descriptor, withheld);
     MEMBER(descriptor, blocks);
     MEMBER(descriptor, slot_sites);
     MEMBER(descriptor, dirty);
@@ -127,6 +131,7 @@ ALWAYS_INLINE void describe_sites(void)
     MEMBER(site, callers);
     MEMBER(site, role);
     MEMBER(site, ruling);
+    MEMBER(site, dangling_bytes);
     STRUCT(call);
     MEMBER(call, address);
     MEMBER(call, unloaded);

@@ -2,9 +2,12 @@
 
 #include "api/rebind.h"
 #include "api/start.h"
+#include "base/needs.h"
+#include "collect/collect.h"
 #include "core/allocate.h"
 #include "core/free.h"
 #include "core/realloc.h"
+#include "thread/release.h"
 
 #include <errno.h>
 
@@ -65,9 +68,17 @@ NOINLINE void *entry_resize(void *pointer, size_t size, const struct frame *fram
     return LIKELY(object) ? object : resize_slowly(pointer, size, frame);
 }
 
-NOINLINE void entry_free_slowly(void *pointer)
+static NOINLINE void free_by_policy(void *pointer)
 {
     library_ensure_started();
     core_free(pointer, THIS_FRAME);
+    if (UNLIKELY(needs.collector))
+        collect_clear_stack();
     KEEP_FRAME();
+}
+
+NOINLINE void entry_free_slowly(void *pointer)
+{
+    if (!release_one_time_quickly(pointer))
+        free_by_policy(pointer);
 }

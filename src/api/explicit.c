@@ -1,5 +1,8 @@
-/* Allocation at a site that the program names. */
+/* What a program asks for by name: allocation at a site, and a scan. */
 #include "api/entry.h"
+#include "api/start.h"
+#include "base/needs.h"
+#include "collect/collect.h"
 
 #include <cling.h>
 #include <errno.h>
@@ -37,4 +40,9 @@ EXPORT void *cling_realloc_at(void *pointer, size_t size, const void *site)
     if (pointer)
         return IN_FRAME(entry_resize(pointer, size, THIS_FRAME));
     return IN_FRAME(allocate_at((struct request){.size = size, .frame = THIS_FRAME}, site));
+}
+
+EXPORT size_t cling_collect(void)
+{
+    return library_ensure_started() && needs.collector ? collect_now() : 0;
 }

@@ -1,6 +1,7 @@
 #include "api/statistics.h"
 
 #include "api/start.h"
+#include "collect/collect.h"
 #include "os/process.h"
 #include "policy/policy.h"
 #include "pool/budget.h"
@@ -24,12 +25,29 @@ static const struct {
     size_t offset;
 } fields[] = {
 #define FIELD(name) {#name, offsetof(struct cling_stats, name)}
-    FIELD(sites),          FIELD(plain_sites),      FIELD(wrappers),
-    FIELD(unwound_sites),  FIELD(sites_over_limit), FIELD(pools),
-    FIELD(requests),       FIELD(small_requests),   FIELD(large_requests),
-    FIELD(small_frees),    FIELD(large_frees),      FIELD(live_bytes),
-    FIELD(resident_bytes), FIELD(hot_bytes),        FIELD(address_space_bytes),
-    FIELD(metadata_bytes), FIELD(probes),
+    FIELD(sites),
+    FIELD(plain_sites),
+    FIELD(wrappers),
+    FIELD(unwound_sites),
+    FIELD(sites_over_limit),
+    FIELD(pools),
+    FIELD(requests),
+    FIELD(small_requests),
+    FIELD(large_requests),
+    FIELD(small_frees),
+    FIELD(large_frees),
+    FIELD(live_bytes),
+    FIELD(resident_bytes),
+    FIELD(hot_bytes),
+    FIELD(address_space_bytes),
+    FIELD(metadata_bytes),
+    FIELD(probes),
+    FIELD(scans),
+    FIELD(failed_scans),
+    FIELD(pause_microseconds),
+    FIELD(longest_pause_microseconds),
+    FIELD(reclaimed_bytes),
+    FIELD(dangling_bytes),
 };
 
 _Static_assert(COUNT_OF(fields) * sizeof(uint64_t) == sizeof(struct cling_stats),
@@ -82,6 +100,7 @@ struct cling_stats statistics_take(void)
     stats.address_space_bytes = addresses_used();
     stats.metadata_bytes = census.descriptor_bytes + meta_bytes();
     stats.probes = probes_planted();
+    collector_add_statistics(&stats);
     return stats;
 }
 

@@ -60,6 +60,12 @@ static inline uint64_t bitmap_mask(size_t index)
     return (uint64_t)1 << (index % WORD_BITS);
 }
 
+/* A word with its lowest bits set. */
+static inline uint64_t bitmap_first(size_t count)
+{
+    return count < WORD_BITS ? bitmap_mask(count) - 1 : UINT64_MAX;
+}
+
 static inline bool bitmap_test(const _Atomic uint64_t *bitmap, size_t index)
 {
     return LOAD(bitmap[index / WORD_BITS]) & bitmap_mask(index);

@@ -13,11 +13,17 @@ struct needs {
      * interior pointers quick to look up, and costs 1.6% of the run even if it is untouched. */
     bool linked_ranges;
 
+    bool collector; /* dead runs keep their bounds, and buckets may withhold slots */
+
     size_t spare_bytes;       /* kept at the end of every object */
     size_t purge_batch_bytes; /* of dead memory that may wait to be purged */
 
     /* Takes back the `policy_data` of a run that loses its descriptor, with locks held. */
     void (*release_policy_data)(void *data);
+
+    /* Tries to win addresses back for a request that a budget would turn down. Returns whether to
+     * look again. No lock is held. */
+    bool (*reclaim_addresses)(void);
 };
 
 extern HIDDEN struct needs needs;

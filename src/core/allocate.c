@@ -1,7 +1,9 @@
 #include "core/allocate.h"
 
+#include "collect/collect.h"
 #include "core/free.h"
 #include "policy/policy.h"
+#include "pool/budget.h"
 #include "site/ruling.h"
 #include "thread/serve.h"
 #include "thread/tidy.h"
@@ -20,6 +22,10 @@ static void *serve(struct heap *heap, struct request *request)
 static NOINLINE void *serve_by_policy(struct heap *heap, struct request *request)
 {
     void *object = serve(heap, request);
+    for (int tries = 0; UNLIKELY(!object) && needs.collector && tries < RECLAIMS_MAX &&
+                        collect_for_want_of(request->size);
+         tries++)
+        object = serve(heap, request);
     if (!object)
         return NULL;
     heap_count_request(heap, shape_is_large(request_shape(request)));
@@ -34,6 +40,8 @@ void *core_allocate(struct request *request)
 {
     if (UNLIKELY(request->size > REQUEST_MAX || request->alignment > REQUEST_MAX))
         return NULL;
+    if (UNLIKELY(needs.collector))
+        collect_if_due();
     request->size += needs.spare_bytes;
     struct heap *heap = heap_of_this_thread();
 

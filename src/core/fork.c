@@ -1,24 +1,15 @@
 #include "core/fork.h"
 
 #include "policy/policy.h"
-#include "pool/hot_queue.h"
 #include "report/report.h"
 #include "report/signals.h"
-#include "space/meta.h"
-#include "space/purge_queue.h"
 
 /* Outermost first. */
 static void all_locks(lock_action *action)
 {
     frame_rule_locks(action);
     action(&sites_lock);
-    heaps_locks(action);
-    once_locks(action);
-    pool_locks(action);
-    hot_queue_locks(action);
-    purge_queue_locks(action);
-    space_locks(action);
-    meta_locks(action);
+    allocator_locks(action);
 }
 
 /* Without other threads no lock is held, and taking them would only make both processes copy their

@@ -1,5 +1,6 @@
 #include "core/start.h"
 
+#include "collect/collect.h"
 #include "os/module.h"
 #include "os/stack.h"
 #include "policy/audit/audit.h"
@@ -19,6 +20,7 @@ bool core_start(struct rebuilt rebuilt, line_sink *complain)
     if (!sites_start())
         return false;
     space_start();
+    const struct policy_part *collector = collector_start();
     heaps_start();
     rules_start(complain);
 
@@ -38,12 +40,14 @@ bool core_start(struct rebuilt rebuilt, line_sink *complain)
         audit_policy_start(),
         zero_policy_start(),
         rebuilt.nullify ? nullify_start() : NULL,
+        collector,
     };
     _Static_assert(COUNT_OF(parts) <= HOOKS_MAX, "all may be wanted at once");
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i]) {
             needs_add(&parts[i]->needs);
             policies.hooks[policies.count++] = &parts[i]->hooks;
+            policies.outside = parts[i]->outside ? parts[i]->outside : policies.outside;
         }
     }
     return true;

@@ -19,8 +19,9 @@ static bool advise(char *start, size_t size, int advice)
 
 char *alias_create(size_t size)
 {
-    long result = SYSTEM_CALL(mmap, 0, (long)size, PROT_READ | PROT_WRITE,
-                              MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long result =
+        SYSTEM_CALL(mmap, (long)vm_metadata_hint(size), (long)size, PROT_READ | PROT_WRITE,
+                    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     if (system_failed(result))
         return NULL;
     advise((char *)result, size, MADV_NOHUGEPAGE);

@@ -1,6 +1,7 @@
 #include "os/clock.h"
 
 #include "os/symbol.h"
+#include "os/system.h"
 
 #include <time.h>
 
@@ -17,4 +18,11 @@ uint32_t clock_milliseconds(void)
     if (LOAD(read_clock))
         LOAD(read_clock)(CLOCK_MONOTONIC_COARSE, &now);
     return (uint32_t)now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000;
+}
+
+uint64_t clock_microseconds(void)
+{
+    struct timespec now = {0};
+    SYSTEM_CALL(clock_gettime, CLOCK_MONOTONIC, (long)&now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }

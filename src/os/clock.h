@@ -5,3 +5,6 @@
 
 /* Wraps around, so only differences mean anything. */
 uint32_t clock_milliseconds(void);
+
+/* A fine one, which always makes a system call. */
+uint64_t clock_microseconds(void);

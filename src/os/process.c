@@ -1,6 +1,5 @@
 #include "os/process.h"
 
-#include "arch/arch.h"
 #include "base/bits.h"
 #include "os/system.h"
 
@@ -44,7 +43,7 @@ uint64_t process_random(void)
 uintptr_t process_address_end(void)
 {
     /* The kernel puts these bytes on the first stack, and that at the top. */
-    return min_size(power_of_two_above(getauxval(AT_RANDOM)), (size_t)1 << HEAP_ADDRESS_BITS);
+    return power_of_two_above(getauxval(AT_RANDOM));
 }
 
 static struct rlimit limit_of(int resource)

@@ -26,9 +26,14 @@ void stacks_start(void)
     first_thread = thread_identity();
 }
 
+bool stack_is_first_top(uintptr_t address, size_t distance)
+{
+    return (uintptr_t)first_stack_end - address < distance;
+}
+
 bool stack_is_first(uintptr_t address)
 {
-    return (uintptr_t)first_stack_end - address < FIRST_STACK_SIZE;
+    return stack_is_first_top(address, FIRST_STACK_SIZE);
 }
 
 /* The first page from `start` on that cannot be read; `end` or more if there is none below that. */

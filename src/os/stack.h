@@ -15,6 +15,9 @@ void stacks_start(void);
 /* Whether an address is near the top of the first thread's stack, where nothing else is mapped. */
 bool stack_is_first(uintptr_t address);
 
+/* Whether it is no further than `distance` from that top. */
+bool stack_is_first_top(uintptr_t address, size_t distance);
+
 /* Makes a span the thread's own stack, if that is where it lies. Returns `is_own`. */
 bool stack_span_claim(struct stack_span *span);
 

@@ -23,6 +23,12 @@ size_t vm_page_size;
 /* Whether a fresh mapping was locked, and so filled at once, when a purge last met a lock. */
 static _Atomic bool all_is_locked;
 
+static struct {
+    char *start;
+    size_t size;
+    _Atomic size_t next; /* goes round the first half */
+} metadata;
+
 void vm_start(void)
 {
     vm_page_size = getauxval(AT_PAGESZ);
@@ -54,9 +60,23 @@ static long map(char *start, size_t size, int protection, int placement)
     return result;
 }
 
+void vm_keep_metadata_in(char *start, size_t size)
+{
+    metadata.start = start;
+    metadata.size = size;
+}
+
+char *vm_metadata_hint(size_t size)
+{
+    if (size >= metadata.size / 2)
+        return NULL;
+    size_t offset = TALLY(metadata.next, align_up(size, vm_page_size));
+    return metadata.start + offset % (metadata.size / 2);
+}
+
 void *vm_map(size_t size)
 {
-    long result = map(NULL, size, READ_WRITE, 0);
+    long result = map(vm_metadata_hint(size), size, READ_WRITE, 0);
     return system_failed(result) ? NULL : (void *)result;
 }
 
@@ -195,9 +215,12 @@ bool vm_can_move(char *source, size_t size)
      * MADV_COLD for those, and for others it is only a hint. */
     if (LOAD(all_is_locked) || advise(source, vm_page_size, MADV_COLD) == -EINVAL)
         return false;
-    /* A move of several mappings can fail half way. Growing in place cannot succeed here, and its
-     * error tells whether the source is one. */
-    return SYSTEM_CALL(mremap, (long)source, (long)size, (long)(size + vm_page_size), 0) == -ENOMEM;
+    /* A move of several mappings can fail half way. Growing in place succeeds only beside a hole
+     * that the collector has made, and its error tells whether the source is one. */
+    long result = SYSTEM_CALL(mremap, (long)source, (long)size, (long)(size + vm_page_size), 0);
+    if (result == (long)source)
+        vm_unmap(source + size, vm_page_size);
+    return result == -ENOMEM || result == (long)source;
 }
 
 enum vm_move_result vm_move(char *target, char *source, size_t size)

@@ -21,6 +21,13 @@ void vm_start(void);
 void *vm_map(size_t size);
 void vm_unmap(void *start, size_t size);
 
+/* Has later metadata mapped among these addresses where possible, so that it can be told from the
+ * program's memory. */
+void vm_keep_metadata_in(char *start, size_t size);
+
+/* The address to suggest for such a mapping, or NULL. */
+char *vm_metadata_hint(size_t size);
+
 /* Like vm_map, but a forked child finds the memory zeroed. */
 void *vm_map_uninherited(size_t size);
 
@@ -63,7 +70,7 @@ enum vm_move_result {
     VM_LOST,      /* the source is intact, but the target is no longer mapped */
 };
 
-/* Returns whether whole pages can be moved. The page after them must be mapped. */
+/* Returns whether whole pages can be moved. */
 bool vm_can_move(char *source, size_t size);
 
 /* Moves such pages without copying them, at the price of up to two more mappings. */

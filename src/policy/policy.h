@@ -43,9 +43,34 @@ struct hooks {
     void (*after_fork)(bool in_child);
 };
 
+/* How the collector deals with a policy's objects outside the blocks. All but the first two run
+ * with every lock held. */
+struct outside_objects {
+    void (*lock)(void);
+    void (*unlock)(void);
+
+    /* Starts a scan. `reach` may want the returned number of addresses, from `*start` on. */
+    size_t (*begin)(uintptr_t *start);
+
+    /* Whether a mapping that starts at this address holds such objects. */
+    bool (*owns_mapping)(const char *start);
+
+    /* Calls `visit` on all that may hold pointers, until it returns false. Returns whether it never
+     * did. */
+    bool (*walk)(bool (*visit)(const char *start, size_t size, bool is_live));
+
+    /* Keeps an address from being reclaimed. If `is_live` and it is the first such pointer to a
+     * freed object, this returns true, with that object's size and site. */
+    bool (*reach)(const char *address, bool is_live, struct object *freed);
+
+    /* After a complete scan: reclaims what was not reached, and returns the bytes. */
+    size_t (*sweep)(bool unmaps);
+};
+
 struct policy_part {
     struct hooks hooks;
     struct needs needs;
+    const struct outside_objects *outside;
 };
 
 #define HOOKS_MAX 8
@@ -53,6 +78,7 @@ struct policy_part {
 struct policies {
     const struct hooks *hooks[HOOKS_MAX];
     size_t count;
+    const struct outside_objects *outside; /* or NULL */
 };
 
 extern HIDDEN struct policies policies;

@@ -1,6 +1,7 @@
 #include "pool/budget.h"
 
-#include "os/describe.h"
+#include "base/describe.h"
+#include "base/needs.h"
 #include "os/log.h"
 #include "os/options.h"
 #include "os/process.h"
@@ -37,14 +38,19 @@ void budget_note_limit(int resource, size_t bytes)
         STORE(*(resource == RLIMIT_AS ? &address_limit : &data_limit), bytes);
 }
 
+size_t budget_process_limit(void)
+{
+    return min_size(LOAD(address_limit), LOAD(data_limit));
+}
+
 /* Under a limit the two budgets together are half of it, of which either may take most.
  * clingctl/live/budget.py does the same sum. */
-static size_t budget_size(bool is_large)
+size_t budget_size(bool is_large)
 {
     size_t most = space.capacity / (is_large ? 4 : 2);
     if (options.address_budget)
         return min_size(options.address_budget, most + most / 4);
-    size_t half = min_size(LOAD(address_limit), LOAD(data_limit)) / 2;
+    size_t half = budget_process_limit() / 2;
     return min_size(most,
                     half - min_size(max_size(LOAD(budgets[!is_large].used), half / 4), half / 2));
 }
@@ -66,6 +72,21 @@ void budget_charge_outside(bool is_large, size_t size)
     TALLY(used_outside, size);
 }
 
+void budget_refund(bool is_large, size_t size)
+{
+    TALLY(budgets[is_large].used, -size);
+}
+
+size_t budget_used(bool is_large)
+{
+    return LOAD(budgets[is_large].used);
+}
+
+bool budget_is_spent(bool is_large)
+{
+    return LOAD(budgets[is_large].is_spent);
+}
+
 size_t addresses_used(void)
 {
     return LOAD(space.carved) + space_small_bytes() + LOAD(used_outside);
@@ -76,11 +97,20 @@ bool budget_has_room(bool is_large, size_t size)
     return size <= budget_left(is_large);
 }
 
+static bool budget_make_room(bool is_large, size_t size)
+{
+    for (int tries = 0; !budget_has_room(is_large, size); tries++)
+        if (!needs.reclaim_addresses || size > budget_size(is_large) || tries == RECLAIMS_MAX ||
+            !needs.reclaim_addresses())
+            return budget_has_room(is_large, size);
+    return true;
+}
+
 enum budget_verdict budget_check(bool is_large, size_t size)
 {
     if (LOAD(budgets[is_large].is_spent))
         return BUDGET_SPENT;
-    if (budget_has_room(is_large, size))
+    if (budget_make_room(is_large, size))
         return BUDGET_OPEN;
     /* A request that fails anyway needs no message. */
     if (options.on_exhaustion == EXHAUSTION_FAIL || !vm_would_grant(size))

@@ -7,6 +7,9 @@
 
 #include "base/compiler.h"
 
+/* The most scans for one request. Other threads may take what one wins. */
+#define RECLAIMS_MAX 8
+
 enum budget_verdict {
     BUDGET_OPEN,    /* use fresh addresses */
     BUDGET_SPENT,   /* serve the request as policy=site does */
@@ -22,11 +25,21 @@ void budget_note_limit(int resource, size_t bytes);
 /* Counts addresses that were used up for one-time objects. */
 void budget_charge(bool is_large, size_t size);
 
-/* The same, where they lie outside the blocks. */
+/* The same, where they lie outside the blocks and have never been used. */
 void budget_charge_outside(bool is_large, size_t size);
+
+/* For addresses that the collector has reclaimed. */
+void budget_refund(bool is_large, size_t size);
 
 /* All addresses that have been used, for whatever purpose. */
 size_t addresses_used(void);
+
+size_t budget_size(bool is_large);
+size_t budget_used(bool is_large);
+bool budget_is_spent(bool is_large);
+
+/* The lower of the limits on addresses and on data. */
+size_t budget_process_limit(void);
 
 bool budget_has_room(bool is_large, size_t size);
 

@@ -1,6 +1,6 @@
 #include "pool/census.h"
 
-#include "os/describe.h"
+#include "base/describe.h"
 #include "pool/bucket.h"
 #include "pool/once.h"
 
@@ -35,7 +35,8 @@ static bool count_run(struct descriptor *head, void *context)
     enum kind kind = descriptor_kind(head);
     size_t bump = LOAD(head->bump);
     if (kind == KIND_BUCKET) {
-        count_slots(census, head, LOAD(head->used) - state_pending(LOAD(head->state)));
+        count_slots(census, head,
+                    LOAD(head->used) - state_pending(LOAD(head->state)) - LOAD(head->withheld));
         census->resident_bytes += max_size(LOAD(head->dirty), bucket_bytes_below(head, bump));
     } else if (kind == KIND_ONCE_BUCKET) {
         count_slots(census, head, (long)(bump - bitmap_count(head->free_slots, bump)));

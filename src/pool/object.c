@@ -23,7 +23,7 @@ static bool remember_head(struct descriptor *head, void *context)
 {
     struct search *search = context;
     search->head = head;
-    search->cold_site = descriptor_kind(head) == KIND_COLD ? head->pool->site : 0;
+    search->cold_site = descriptor_kind(head) == KIND_COLD ? head->pool->site : LOAD(head->site);
     return descriptor_start(head) + descriptor_size(head) <= search->address;
 }
 
@@ -56,11 +56,11 @@ enum object_state object_search(const void *address, struct object *object)
 
     enum kind kind = descriptor_kind(search.head);
     *object = unknown;
-    if (kind == KIND_COLD) {
+    if (kind == KIND_COLD || kind == KIND_WITHHELD) {
         object->head = search.head;
         object->custom_site = search.cold_site;
     }
     if (kind == KIND_GAP)
         return OBJECT_FOREIGN;
-    return kind == KIND_DEAD || kind == KIND_COLD ? OBJECT_FREED : OBJECT_NEVER_ISSUED;
+    return kind == KIND_NONE ? OBJECT_NEVER_ISSUED : OBJECT_FREED;
 }

@@ -4,6 +4,7 @@
 #include "arch/arch.h"
 #include "pool/bucket.h"
 #include "pool/once.h"
+#include "pool/withhold.h"
 #include "space/space.h"
 
 enum object_state {
@@ -54,11 +55,9 @@ ALWAYS_INLINE enum object_state object_find_slot(const char *address, struct obj
     bool reusable = LOAD(bucket->kind) == KIND_BUCKET;
     if (object->slot >= LOAD(bucket->bump))
         return reusable && object->slot < LOAD(bucket->issued) ? OBJECT_FREED : OBJECT_NEVER_ISSUED;
-    /* A merge moves bits from the remote bitmap to the other, so look in that order. */
-    if (reusable && (LOAD(bucket->state) & PENDING_MASK) &&
-        bitmap_test(descriptor_remote_slots(bucket), object->slot))
+    if (UNLIKELY(slot_is_withheld(bucket, object->slot)))
         return OBJECT_FREED;
-    return bitmap_test(bucket->free_slots, object->slot) ? OBJECT_FREED : OBJECT_LIVE;
+    return slot_is_free(bucket, object->slot) ? OBJECT_FREED : OBJECT_LIVE;
 }
 
 /* For an address in the run that `object->head` heads. */
@@ -110,6 +109,7 @@ static inline uint32_t object_site(const struct object *object)
     case KIND_ONCE_BUCKET:
         return object->slot < object->head->slots ? once_site_of(object->head, object->slot) : 0;
     case KIND_COLD:
+    case KIND_WITHHELD:
     case KIND_CUSTOM:
         return object->custom_site;
     default:

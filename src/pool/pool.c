@@ -1,6 +1,7 @@
 #include "pool/pool.h"
 
-#include "os/describe.h"
+#include "base/describe.h"
+#include "base/needs.h"
 #include "pool/bucket.h"
 #include "space/meta.h"
 
@@ -27,6 +28,7 @@ struct pool *pool_create(uint32_t site, enum policy policy, struct shape shape,
         shape = (struct shape){size_class_limit(pool->size_class),
                                max_size(shape.alignment, pool_alignment(outgrown))};
     if (pool_has_buckets(pool)) {
+        pool->withholds = policy == POLICY_ONCE && needs.collector;
         pool->slot_size = shape.size;
         pool->run_blocks = bucket_blocks_for(shape.size);
         pool->alignment_bits = (uint8_t)min_size((size_t)__builtin_ctzl(shape.size), BLOCK_SHIFT);

@@ -21,6 +21,7 @@ struct pool {
     uint8_t size_class;
     uint8_t alignment_bits; /* that its objects are sure to have */
     uint8_t policy;         /* its site's */
+    bool withholds;         /* its buckets do, while the address budget lasts; see withhold.h */
 
     /* What range_seems_dense has found: whether the program wrote much of the latest range, or all
      * of it, and how many in a row it did not. */

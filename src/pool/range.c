@@ -1,5 +1,6 @@
 #include "pool/range.h"
 
+#include "base/needs.h"
 #include "pool/budget.h"
 #include "pool/hot_queue.h"
 #include "pool/range_pages.h"
@@ -140,12 +141,12 @@ void *range_allocate(struct pool *pool, size_t size, bool zero, size_t brought)
 void *range_allocate_once(uint32_t site, struct shape capacity, size_t size)
 {
     size_t before = LOAD(space.carved);
-    struct descriptor *range = vm_would_grant(size + capacity.alignment)
-                                   ? space_carve(range_blocks_for(capacity), capacity.alignment)
-                                   : NULL;
+    struct descriptor *range =
+        space_carve_for(size, range_blocks_for(capacity), capacity.alignment);
     if (!range)
         return NULL;
-    size_t padding = (size_t)(descriptor_start(range) - space.base) - before;
+    /* With the collector, padding is vacant. */
+    size_t padding = needs.collector ? 0 : (size_t)(descriptor_start(range) - space.base) - before;
     budget_charge(true, descriptor_size(range) + min_size(padding, capacity.alignment));
     pools_make_way(size);
     STORE(range->site, site);

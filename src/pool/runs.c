@@ -1,6 +1,7 @@
 #include "pool/runs.h"
 
 #include "pool/bucket.h"
+#include "pool/budget.h"
 #include "pool/hot_queue.h"
 #include "pool/range_pages.h"
 #include "space/meta.h"
@@ -17,6 +18,13 @@
 #define GROWTH_SHARE 2
 #define GROWTH_MAX (2 * TABLE_SPAN)
 
+static void pool_add_runs(struct pool *pool, size_t count)
+{
+    pool->runs += (uint32_t)count;
+    if (pool->withholds)
+        budget_charge(false, count * pool->run_blocks * BLOCK_SIZE);
+}
+
 static struct descriptor *carve(struct pool *pool, size_t size)
 {
     size_t alignment = pool_has_buckets(pool) ? BLOCK_SIZE : pool_alignment(pool);
@@ -24,12 +32,11 @@ static struct descriptor *carve(struct pool *pool, size_t size)
                             GROWTH_MAX / BLOCK_SIZE / pool->run_blocks);
     if (count > 1 && alignment <= BLOCK_SIZE &&
         space_carve_cold(count * pool->run_blocks, pool, &pool->cold)) {
-        pool->runs += (uint32_t)count;
+        pool_add_runs(pool, count);
         return space_take_cold(&pool->cold, pool->run_blocks);
     }
-    struct descriptor *run =
-        vm_would_grant(size + alignment) ? space_carve(pool->run_blocks, alignment) : NULL;
-    pool->runs += run != NULL;
+    struct descriptor *run = space_carve_for(size, pool->run_blocks, alignment);
+    pool_add_runs(pool, run != NULL);
     return run;
 }
 
@@ -110,13 +117,27 @@ static void file_cold(struct pool *pool, struct descriptor *head, size_t blocks)
     uint32_t runs = (uint32_t)(blocks / pool->run_blocks);
     pool = follow_successors(pool, runs);
     if (pool->retired) {
-        space_mark_dead(head, blocks);
+        space_mark_ended(head, blocks, pool->run_blocks, pool->site);
         pool->runs -= runs;
     } else {
         space_mark_cold(head, blocks, pool, &pool->cold);
         pool->purged_runs += runs;
     }
     unlock_and_end_if_done(pool);
+}
+
+void pool_take_cold(struct pool *pool, struct descriptor *head)
+{
+    lock_acquire(pool_lock(pool));
+    file_cold(pool, head, head->blocks);
+}
+
+void pool_give_up_runs(struct pool *pool, size_t blocks)
+{
+    lock_acquire(pool_lock(pool));
+    pool->runs -= (uint32_t)(blocks / pool->run_blocks);
+    pool->purged_runs -= (uint32_t)min_size(pool->purged_runs, blocks / pool->run_blocks);
+    lock_release(pool_lock(pool));
 }
 
 /* For a run that has lost its pages, and is on no list. */

@@ -32,6 +32,10 @@ void pools_expire(void);
 /* Purges hot runs until at most `keep` bytes are left. Returns whether any was purged. */
 bool pools_trim(size_t keep);
 
+/* For what the collector has reclaimed of a pool's runs: they come back, or leave it for good. */
+void pool_take_cold(struct pool *pool, struct descriptor *head);
+void pool_give_up_runs(struct pool *pool, size_t blocks);
+
 /* Passes a pool's ranges, now and as they empty, to `successor`, which has the same shape and whose
  * site takes in the pool's. */
 void pool_merge_into(struct pool *pool, struct pool *successor);

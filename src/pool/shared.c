@@ -1,12 +1,15 @@
 #include "pool/shared.h"
 
 #include "pool/bucket.h"
+#include "pool/budget.h"
 #include "pool/hot_queue.h"
+#include "pool/withhold.h"
 
 /* Files a bucket that the pool has claimed and that is on no list, and unlocks the pool. */
 static void file_and_unlock(struct pool *pool, struct descriptor *bucket)
 {
     struct lock *lock = pool_lock(pool);
+    bool withholds = bucket->withholds;
     for (;;) {
         bucket_merge(bucket);
         int32_t used = LOAD(bucket->used);
@@ -24,6 +27,8 @@ static void file_and_unlock(struct pool *pool, struct descriptor *bucket)
         }
     }
     lock_release(lock);
+    if (withholds)
+        bucket_end_if_withheld(pool, bucket);
 }
 
 /* Claims a bucket with room. A listed one has some, since frees only add to that. The pool is
@@ -43,8 +48,12 @@ static struct descriptor *claim(struct pool *pool, uint32_t owner, enum small_bl
         return NULL;
     if (was_purged)
         hot_queue_note_refault(pool, bucket->hot.pages * SMALL_PAGE);
-    if (descriptor_kind(bucket) == KIND_NONE) {
+    bool withholds = pool->withholds && !budget_is_spent(false);
+    if (descriptor_kind(bucket) == KIND_NONE || bucket->withholds != withholds) {
         bucket_format(bucket, pool->slot_size);
+        bucket->withholds = withholds;
+        if (withholds)
+            bucket->reciprocal = 0; /* the fast free accepts no offset */
         PUBLISH(bucket->kind, KIND_BUCKET);
     }
     STORE(bucket->watch, WATCH_NEVER);
@@ -93,13 +102,14 @@ void pool_settle(struct pool *pool, struct descriptor *bucket)
     lock_acquire(pool_lock(pool));
     uint64_t state = ACQUIRE(bucket->state);
     /* A full bucket can be adopted without the lock, so claiming one is a race. */
-    for (; state_owner(state) == OWNER_FULL; state = ACQUIRE(bucket->state)) {
+    for (; state_owner(state) == OWNER_FULL && bucket->pool == pool;
+         state = ACQUIRE(bucket->state)) {
         if (bucket_try_adopt(bucket, state, OWNER_POOL)) {
             file_and_unlock(pool, bucket);
             return;
         }
     }
-    if (state_owner(state) == OWNER_POOL) {
+    if (state_owner(state) == OWNER_POOL && bucket->pool == pool) {
         list_remove(&pool->non_full, &bucket->link);
         file_and_unlock(pool, bucket);
         return;

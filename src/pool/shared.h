@@ -19,5 +19,6 @@ struct descriptor *pool_lend(struct pool *pool, uint32_t owner, enum small_block
 void pool_take_back(struct descriptor *bucket);
 
 /* Moves a bucket to where it belongs, after the remote free that was due. By now the bucket may
- * have moved on, and both it and the pool may be dead; then this does nothing. */
+ * have moved on, even to another pool, and both it and the pool may be dead; then this does
+ * nothing. */
 void pool_settle(struct pool *pool, struct descriptor *bucket);

@@ -60,6 +60,14 @@ static const char *verify_counts(const struct descriptor *bucket)
     long pending = state_pending(LOAD(bucket->state));
     long waiting = (long)bitmap_count(remote, bucket->slots);
     long merged = (long)bitmap_count(bucket->free_slots, bucket->slots);
+    if (bucket->withholds) {
+        const _Atomic uint64_t *withheld = descriptor_withheld_slots(bucket);
+        VERIFY(bitmap_count(withheld, bucket->slots) == LOAD(bucket->withheld),
+               "a bucket counts its withheld slots");
+        for (size_t word = 0; word < BITMAP_WORDS; word++)
+            VERIFY(!(LOAD(withheld[word]) & (LOAD(remote[word]) | LOAD(bucket->free_slots[word]))),
+                   "no withheld slot is free");
+    }
     VERIFY(waiting <= pending, "every remote free is pending");
     VERIFY(LOAD(bucket->used) - pending == LOAD(bucket->bump) - merged - waiting,
            "used less pending is the number of live objects");
@@ -156,6 +164,10 @@ static const char *verify_span(const struct descriptor *head, const struct walk 
         VERIFY(!walk->after_dead, "dead neighbours are merged");
         return NULL;
     }
+    if (descriptor_kind(head) == KIND_WITHHELD)
+        VERIFY(head->blocks % head->span.run_blocks == 0, "a withheld span is made of whole runs");
+    if (descriptor_kind(head) != KIND_COLD)
+        return NULL;
     const struct pool *pool = head->pool;
     VERIFY(last->pool == pool && !pool->retired && !pool->successor &&
                list_holds(&pool->cold, &head->link),
@@ -169,7 +181,7 @@ static const char *verify_run(const struct descriptor *head, struct walk *walk)
     VERIFY(descriptor_is_small(head) == (head < space.descriptors) && LOAD(head->back) == 0,
            "runs follow one another");
     enum kind kind = descriptor_kind(head);
-    if (kind == KIND_DEAD || kind == KIND_COLD)
+    if (kind >= KIND_COLD && kind != KIND_GAP)
         return verify_span(head, walk);
     walk->queued_runs += (kind == KIND_BUCKET || kind == KIND_RANGE) && head->hot.is_queued;
     if (kind == KIND_GAP)

@@ -59,6 +59,8 @@ struct site {
     _Atomic(struct pool *) pools;     /* newest first */
     _Atomic uint8_t one_time_units[SMALL_CLASSES]; /* what each class has had before its pool */
 
+    _Atomic size_t dangling_bytes; /* freed, and pointed to at the latest scan */
+
     /* Under the sites' lock. */
     uint32_t first_child, sibling;
     uint32_t next;                   /* of the same call */

@@ -2,8 +2,8 @@
  *
  * Blocks are carved in runs. A run's first descriptor, its head, describes all of it. A purged run
  * gives its descriptors up, and a pool's comes back with the same head, length and pool. So a
- * thread that is late in looking at a head finds that run or nothing. A small block is a run by
- * itself. */
+ * thread that is late in looking at a head finds that run or nothing, unless the collector has
+ * given the addresses to another pool. A small block is a run by itself. */
 #pragma once
 
 #include "base/bits.h"
@@ -29,7 +29,13 @@ enum kind {
     KIND_COLD,        /* either end of a span of one pool's runs, which have no pages */
     KIND_DEAD,        /* either end of a span that will never be used again */
     KIND_GAP,         /* addresses that the heap stepped over */
+    KIND_WITHHELD,    /* either end of a span that waits for a scan; see recycle.h */
+    KIND_VACANT,      /* either end of a span that any pool may have */
+    KIND_UNMAPPED,    /* the same, but it has to be mapped first */
 };
+
+/* The address budget that a run has been charged to. */
+enum account { ACCOUNT_NONE, ACCOUNT_SMALL, ACCOUNT_LARGE };
 
 struct descriptor {
     /* The fast paths touch only these, and the first words of the bitmap share their cache line.
@@ -59,11 +65,13 @@ struct descriptor {
     };
 
     _Atomic uint8_t kind;    /* published after all that is fixed */
+    bool withholds;          /* a bucket: see pool/withhold.h. Fixed while it has objects */
     _Atomic uint16_t issued; /* a bucket: the highest that `bump` has been since it was purged */
     _Atomic uint32_t site;
-    _Atomic uint32_t back; /* not in a head: the distance to it, if the run is linked */
-    uint16_t wakings;      /* from being parked; the owner's */
-    size_t blocks;         /* zero in a small block; under the space's lock */
+    _Atomic uint32_t back;     /* not in a head: the distance to it, if the run is linked */
+    uint16_t wakings;          /* from being parked; the owner's */
+    _Atomic uint16_t withheld; /* slots */
+    size_t blocks;             /* zero in a small block; under the space's lock */
     union {
         struct pool *pool;
         _Atomic(uint32_t *) slot_sites; /* a one-time bucket that sites share */
@@ -76,7 +84,10 @@ struct descriptor {
     union {
         struct {
             struct link link;
-            uint32_t emptied_at;
+            union {
+                uint32_t emptied_at;
+                uint32_t suspect; /* in each block of a bucket in use; see collect/suspects.h */
+            };
             uint32_t pages : 28; /* that the hot queue counts for it while it is in use */
             bool is_queued : 1;
             bool is_empty : 1;
@@ -87,14 +98,18 @@ struct descriptor {
             _Atomic uint16_t page_slots[BLOCK_PAGES]; /* in each block: slots not yet dead */
             _Atomic uint16_t pages; /* pages not yet dead, and one more while slots are given */
         } once;
+        struct {
+            size_t run_blocks;
+            uint8_t account;
+        } span; /* a withheld one */
     };
 };
 
 _Static_assert(sizeof(struct descriptor) == 256, "one shift leads from a block to its descriptor");
 
-/* A bucket's slots that other threads have freed. These lie apart from the descriptors, so that
- * they take memory only where that happens. */
-struct remote_slots {
+/* A bucket's slots that other threads have freed, or those that are withheld. These lie apart from
+ * the descriptors, so that they take memory only where that happens. */
+struct slot_bitmap {
     _Atomic uint64_t bits[BITMAP_WORDS];
 };
 

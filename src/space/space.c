@@ -2,6 +2,7 @@
 
 #include "base/needs.h"
 #include "os/process.h"
+#include "space/recycle.h"
 #include "space/span.h"
 
 /* Each step maps a quarter more, within these bounds. Under mlockall a step is resident. */
@@ -15,6 +16,9 @@
 
 #define PLACEMENTS 32
 
+/* Of the heap's capacity. */
+#define SPARE_SHARE 1024
+
 /* An array with an element for each block: the heap itself, and the parts of the meta-heap. */
 struct plane {
     char *base;
@@ -22,16 +26,18 @@ struct plane {
     size_t mapped; /* bytes */
 };
 
-enum { PLANE_HEAP, PLANE_DESCRIPTORS, PLANE_REMOTE_SLOTS, PLANES };
+enum { PLANE_HEAP, PLANE_DESCRIPTORS, PLANE_REMOTE_SLOTS, PLANE_WITHHELD_SLOTS, PLANES };
 
 struct space space;
+struct lock space_lock;
 
-static struct lock lock;
+static struct list gaps;
 static struct plane planes[PLANES] = {
     [PLANE_HEAP] = {.element_size = BLOCK_SIZE, SMALL_BLOCK_SIZE},
     [PLANE_DESCRIPTORS] = {.element_size = sizeof(struct descriptor), sizeof(struct descriptor)},
-    [PLANE_REMOTE_SLOTS] = {.element_size = sizeof(struct remote_slots),
-                            sizeof(struct remote_slots)},
+    [PLANE_REMOTE_SLOTS] = {.element_size = sizeof(struct slot_bitmap), sizeof(struct slot_bitmap)},
+    [PLANE_WITHHELD_SLOTS] = {.element_size = sizeof(struct slot_bitmap),
+                              sizeof(struct slot_bitmap)},
 };
 
 /* All planes are mapped below this block. It stays ahead of the carved blocks, so that the head
@@ -39,6 +45,11 @@ static struct plane planes[PLANES] = {
 static size_t mapped_blocks;
 
 static size_t mapped_small_blocks;
+
+static int planes_in_use(void)
+{
+    return needs.collector ? PLANES : PLANE_WITHHELD_SLOTS;
+}
 
 /* Chooses where the planes lie. */
 static void planes_place(void)
@@ -55,7 +66,15 @@ static void planes_place(void)
     }
     space.base = planes[PLANE_HEAP].base;
     space.descriptors = (struct descriptor *)planes[PLANE_DESCRIPTORS].base;
-    space.remote_slots = (struct remote_slots *)planes[PLANE_REMOTE_SLOTS].base;
+    space.remote_slots = (struct slot_bitmap *)planes[PLANE_REMOTE_SLOTS].base;
+    space.withheld_slots = (struct slot_bitmap *)planes[PLANE_WITHHELD_SLOTS].base;
+}
+
+char *space_spare_addresses(size_t *size)
+{
+    const struct plane *lowest = &planes[PLANES - 1];
+    *size = space.capacity / SPARE_SHARE;
+    return lowest->base - SMALL_BLOCKS_MAX * lowest->small_element_size - 2 * *size;
 }
 
 void space_start(void)
@@ -65,25 +84,55 @@ void space_start(void)
 
 void space_locks(lock_action *action)
 {
-    action(&lock);
+    action(&space_lock);
 }
 
 size_t space_mapped(void)
 {
-    lock_acquire(&lock);
+    lock_acquire(&space_lock);
     size_t bytes = mapped_blocks * BLOCK_SIZE;
-    lock_release(&lock);
+    lock_release(&space_lock);
     return bytes;
 }
 
 bool space_has_in_store(const void *address)
 {
-    lock_acquire(&lock);
+    lock_acquire(&space_lock);
     size_t below = mapped_small_blocks * SMALL_BLOCK_SIZE;
     bool is_mapped =
         (uintptr_t)address - (uintptr_t)space.base + below < below + mapped_blocks * BLOCK_SIZE;
-    lock_release(&lock);
+    lock_release(&space_lock);
     return is_mapped && !space_contains(address);
+}
+
+static bool block_is_in_gap(size_t block)
+{
+    for (const struct link *link = gaps.first; link; link = list_next(&gaps, link)) {
+        const struct descriptor *gap = CONTAINER_OF(link, struct descriptor, link);
+        if (block - (size_t)(gap - space.descriptors) < gap->blocks)
+            return true;
+    }
+    return false;
+}
+
+bool space_owns_mapping(uintptr_t address)
+{
+    for (int i = 0; i < planes_in_use(); i++) {
+        size_t offset = address - (uintptr_t)planes[i].base;
+        size_t below = mapped_small_blocks * planes[i].small_element_size;
+        if (offset + below >= below + planes[i].mapped)
+            continue;
+        /* The heap's mapping goes on in a gap's last block. */
+        size_t block = offset / planes[i].element_size;
+        return !block_is_in_gap(block) || !block_is_in_gap(block + 1);
+    }
+    return false;
+}
+
+void space_mark_gap(struct descriptor *head)
+{
+    list_append(&gaps, &head->link);
+    PUBLISH(head->kind, KIND_GAP);
 }
 
 static size_t carved_blocks(void)
@@ -94,7 +143,7 @@ static size_t carved_blocks(void)
 /* Maps these bytes of every plane, or else of none. */
 static enum vm_result planes_map_bytes(const ptrdiff_t from[PLANES], const ptrdiff_t to[PLANES])
 {
-    for (int i = 0; i < PLANES; i++) {
+    for (int i = 0; i < planes_in_use(); i++) {
         enum vm_result result = from[i] < to[i]
                                     ? vm_map_at(planes[i].base + from[i], (size_t)(to[i] - from[i]))
                                     : VM_DONE;
@@ -111,9 +160,9 @@ static enum vm_result planes_map_bytes(const ptrdiff_t from[PLANES], const ptrdi
 /* Makes every plane cover the blocks from `first` to `end`, and at first a step of small blocks. */
 static enum vm_result planes_map(size_t first, size_t end)
 {
-    ptrdiff_t from[PLANES];
-    ptrdiff_t to[PLANES];
-    for (int i = 0; i < PLANES; i++) {
+    ptrdiff_t from[PLANES] = {0};
+    ptrdiff_t to[PLANES] = {0};
+    for (int i = 0; i < planes_in_use(); i++) {
         size_t start =
             max_size(align_down(first * planes[i].element_size, vm_page_size), planes[i].mapped);
         to[i] = (ptrdiff_t)max_size(start, align_up(end * planes[i].element_size, vm_page_size));
@@ -129,7 +178,7 @@ static enum vm_result planes_map(size_t first, size_t end)
     if (skipped > 0)
         vm_map_at(descriptors->base + descriptors->mapped, (size_t)skipped);
 
-    for (int i = 0; i < PLANES; i++)
+    for (int i = 0; i < planes_in_use(); i++)
         planes[i].mapped = (size_t)to[i];
     mapped_blocks = end;
     mapped_small_blocks = max_size(mapped_small_blocks, SMALL_STEP);
@@ -157,7 +206,7 @@ static bool step_over(size_t blocks)
         if (result == VM_OCCUPIED)
             continue;
         /* The gap takes in one mapped block, whose descriptor its neighbour will read. */
-        PUBLISH(take_blocks(first + 1 - carved_blocks())->kind, KIND_GAP);
+        space_mark_gap(take_blocks(first + 1 - carved_blocks()));
         return true;
     }
 }
@@ -194,9 +243,9 @@ static bool make_small_room(void)
         return true;
     if (is_blocked || mapped_small_blocks == SMALL_BLOCKS_MAX)
         return false;
-    ptrdiff_t from[PLANES];
-    ptrdiff_t to[PLANES];
-    for (int i = 0; i < PLANES; i++) {
+    ptrdiff_t from[PLANES] = {0};
+    ptrdiff_t to[PLANES] = {0};
+    for (int i = 0; i < planes_in_use(); i++) {
         to[i] = -(ptrdiff_t)(mapped_small_blocks * planes[i].small_element_size);
         from[i] = to[i] - (ptrdiff_t)(SMALL_STEP * planes[i].small_element_size);
     }
@@ -220,78 +269,125 @@ static struct descriptor *run_prepare(struct descriptor *head)
 struct descriptor *space_carve(size_t blocks, size_t alignment)
 {
     alignment = max_size(alignment, BLOCK_SIZE);
-    struct descriptor *head = NULL;
-    lock_acquire(&lock);
-    if (make_room(blocks + alignment / BLOCK_SIZE - 1)) {
+    lock_acquire(&space_lock);
+    struct descriptor *head = recycle_take(blocks, alignment);
+    if (!head && make_room(blocks + alignment / BLOCK_SIZE - 1)) {
         size_t padding = -(uintptr_t)(space.base + LOAD(space.carved)) % alignment / BLOCK_SIZE;
         if (padding)
-            span_add(take_blocks(padding), padding, NULL, NULL);
+            span_add(take_blocks(padding), padding,
+                     (struct span_class){.kind = needs.collector ? KIND_VACANT : KIND_DEAD});
         head = take_blocks(blocks);
     }
-    lock_release(&lock);
+    lock_release(&space_lock);
     return run_prepare(head);
+}
+
+struct descriptor *space_carve_for(size_t size, size_t blocks, size_t alignment)
+{
+    /* Under a limit the kernel refuses what vacant addresses can still hold. */
+    bool is_granted = vm_would_grant(size + alignment) || space_has_vacant(blocks, alignment);
+    return is_granted ? space_carve(blocks, alignment) : NULL;
 }
 
 struct descriptor *space_carve_small(void)
 {
     struct descriptor *head = NULL;
-    lock_acquire(&lock);
+    lock_acquire(&space_lock);
     if (make_small_room()) {
         PUBLISH(space.lowest, LOAD(space.lowest) - (intptr_t)SMALL_BLOCK_SIZE);
         head = descriptor_at(space.base - space_small_bytes());
         head->start = descriptor_start(head);
     }
-    lock_release(&lock);
+    lock_release(&space_lock);
     return head;
 }
 
 bool space_carve_cold(size_t blocks, struct pool *pool, struct list *list)
 {
-    lock_acquire(&lock);
-    bool has_room = make_room(blocks);
-    if (has_room)
-        span_add_fresh(take_blocks(blocks), pool, list);
-    lock_release(&lock);
-    return has_room;
+    lock_acquire(&space_lock);
+    struct descriptor *head = recycle_take(blocks, BLOCK_SIZE);
+    /* Vacant addresses are to be used up first, if only a run at a time. */
+    if (!head && !recycle_has_any() && make_room(blocks))
+        head = take_blocks(blocks);
+    if (head)
+        span_add_as_it_is(head, (struct span_class){.kind = KIND_COLD, pool, list});
+    lock_release(&space_lock);
+    return head;
 }
 
 void space_mark_cold(struct descriptor *head, size_t blocks, struct pool *pool, struct list *list)
 {
-    lock_acquire(&lock);
-    span_add(head, blocks, pool, list);
-    lock_release(&lock);
+    lock_acquire(&space_lock);
+    span_add(head, blocks, (struct span_class){.kind = KIND_COLD, pool, list});
+    lock_release(&space_lock);
 }
 
 struct descriptor *space_take_cold(struct list *list, size_t blocks)
 {
     if (!list->first)
         return NULL;
-    lock_acquire(&lock);
-    struct descriptor *head = span_cut(list, blocks);
-    lock_release(&lock);
+    lock_acquire(&space_lock);
+    struct descriptor *head = descriptor_first(list);
+    span_cut(head, head, blocks, list);
+    lock_release(&space_lock);
     return run_prepare(head);
+}
+
+/* One-time memory has no pool, and a pool that has ended is not read. */
+static struct span_class class_when_withheld(const struct descriptor *run)
+{
+    enum kind kind = descriptor_kind(run);
+    return (struct span_class){
+        .kind = KIND_WITHHELD,
+        .pool = run->withholds ? run->pool : NULL,
+        .site = LOAD(run->site),
+        .run_blocks = run->blocks,
+        .account = run->withholds || kind == KIND_ONCE_BUCKET ? ACCOUNT_SMALL
+                   : kind == KIND_RANGE && !run->pool         ? ACCOUNT_LARGE
+                                                              : ACCOUNT_NONE,
+    };
+}
+
+static void withhold_runs(struct descriptor *head, const struct descriptor *end)
+{
+    for (struct descriptor *run = head; run < end; head = run) {
+        struct span_class class = class_when_withheld(head);
+        while (run < end && span_classes_match(class, class_when_withheld(run)))
+            run += run->blocks;
+        span_add(head, (size_t)(run - head), class);
+    }
 }
 
 void space_mark_dead(struct descriptor *head, size_t blocks)
 {
-    lock_acquire(&lock);
+    lock_acquire(&space_lock);
     if (descriptor_is_small(head))
         span_add_small(head);
+    else if (needs.collector)
+        withhold_runs(head, head + blocks);
     else
-        span_add(head, blocks, NULL, NULL);
-    lock_release(&lock);
+        span_add(head, blocks, (struct span_class){.kind = KIND_DEAD});
+    lock_release(&space_lock);
+}
+
+void space_mark_ended(struct descriptor *head, size_t blocks, size_t run_blocks, uint32_t site)
+{
+    struct span_class withheld = {.kind = KIND_WITHHELD, .site = site, .run_blocks = run_blocks};
+    lock_acquire(&space_lock);
+    span_add(head, blocks, needs.collector ? withheld : (struct span_class){.kind = KIND_DEAD});
+    lock_release(&space_lock);
 }
 
 void space_walk(bool (*visit)(struct descriptor *head, void *context), void *context)
 {
-    lock_acquire(&lock);
+    lock_acquire(&space_lock);
     struct descriptor *head = space.descriptors - space_small_bytes() / SMALL_BLOCK_SIZE;
     for (; head < space.descriptors + carved_blocks(); head += max_size(head->blocks, 1)) {
         bool is_dead_small_block = descriptor_is_small(head) && !head->start;
         if (!is_dead_small_block && !visit(head, context))
             break;
     }
-    lock_release(&lock);
+    lock_release(&space_lock);
 }
 
 void descriptor_release_policy_data(struct descriptor *head)

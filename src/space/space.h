@@ -13,8 +13,10 @@ struct space {
     _Atomic size_t carved;   /* bytes from the base on that have descriptors */
     _Atomic intptr_t lowest; /* from the base to the last small block, so at most zero */
     struct descriptor *descriptors;
-    struct remote_slots *remote_slots;
-    size_t capacity; /* the most that can be carved */
+    struct slot_bitmap *remote_slots;
+    struct slot_bitmap *withheld_slots;
+    size_t capacity;             /* the most that can be carved */
+    _Atomic uint32_t recyclings; /* rises before a descriptor can come to serve another site */
 };
 
 extern HIDDEN struct space space;
@@ -33,6 +35,9 @@ bool space_has_in_store(const void *address);
 struct descriptor *space_carve(size_t blocks, size_t alignment);
 struct descriptor *space_carve_small(void);
 
+/* space_carve, unless the kernel would refuse glibc an object of `size`. */
+struct descriptor *space_carve_for(size_t size, size_t blocks, size_t alignment);
+
 /* Carves blocks for a pool's later runs, as a span on `list`. The caller's lock covers the list. */
 bool space_carve_cold(size_t blocks, struct pool *pool, struct list *list);
 
@@ -43,8 +48,22 @@ void space_mark_cold(struct descriptor *head, size_t blocks, struct pool *pool, 
 /* Takes a run from the spans on `list`, as space_carve gives it; NULL if there is none. */
 struct descriptor *space_take_cold(struct list *list, size_t blocks);
 
-/* Like space_mark_cold, but the runs are never used again. A small block need not be purged. */
+/* Like space_mark_cold, but the runs are never used again, unless the collector finds no pointer to
+ * them. A small block need not be purged. */
 void space_mark_dead(struct descriptor *head, size_t blocks);
+
+/* The same for the runs of a pool that has ended, which need have no descriptors. */
+void space_mark_ended(struct descriptor *head, size_t blocks, size_t run_blocks, uint32_t site);
+
+/* For a run that something else is mapped over. The space is locked. */
+void space_mark_gap(struct descriptor *head);
+
+/* Whether a mapping that starts at `address` is the heap's or the meta-heap's. The space is locked.
+ */
+bool space_owns_mapping(uintptr_t address);
+
+/* Addresses beside the meta-heap that nothing else is likely to want. */
+char *space_spare_addresses(size_t *size);
 
 /* Calls `visit` on every head in address order, with the space locked, until it returns false. */
 void space_walk(bool (*visit)(struct descriptor *head, void *context), void *context);
@@ -78,6 +97,11 @@ static inline char *descriptor_start(const struct descriptor *descriptor)
 static inline _Atomic uint64_t *descriptor_remote_slots(const struct descriptor *descriptor)
 {
     return space.remote_slots[descriptor - space.descriptors].bits;
+}
+
+static inline _Atomic uint64_t *descriptor_withheld_slots(const struct descriptor *descriptor)
+{
+    return space.withheld_slots[descriptor - space.descriptors].bits;
 }
 
 /* For a run that is about to lose its descriptor. */

@@ -1,5 +1,6 @@
 #include "space/span.h"
 
+#include "base/needs.h"
 #include "space/space.h"
 
 struct interval {
@@ -42,6 +43,12 @@ static struct interval remote_slots_of(struct descriptor *first, struct descript
                              (void *)descriptor_remote_slots(end)};
 }
 
+static struct interval withheld_slots_of(struct descriptor *first, struct descriptor *end)
+{
+    return (struct interval){(void *)descriptor_withheld_slots(first),
+                             (void *)descriptor_withheld_slots(end)};
+}
+
 /* Nothing else in a descriptor is read unless these say so. */
 static void descriptor_clear(struct descriptor *descriptor)
 {
@@ -61,40 +68,86 @@ static void runs_clear(struct descriptor *head, const struct descriptor *end)
     }
 }
 
-static void span_mark(struct descriptor *first, struct descriptor *end, struct pool *pool,
-                      struct list *list)
+struct list *span_list(enum kind kind, size_t blocks)
 {
-    struct descriptor *const ends[] = {first, end - 1};
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        ends[i]->blocks = (size_t)(end - first);
-        if (pool)
-            ends[i]->pool = pool;
-        PUBLISH(ends[i]->kind, pool ? KIND_COLD : KIND_DEAD);
-    }
-    if (list)
-        list_prepend(list, &first->link);
+    static struct list lists[2][WORD_BITS];
+    return &lists[kind == KIND_UNMAPPED][log2_floor(blocks)];
 }
 
-static bool span_is_of(const struct descriptor *end, const struct pool *pool)
+static bool is_vacant(struct span_class class)
+{
+    return class.kind == KIND_VACANT || class.kind == KIND_UNMAPPED;
+}
+
+static struct list *list_for(struct span_class class, size_t blocks)
+{
+    if (is_vacant(class))
+        return span_list(class.kind, blocks);
+    return class.kind == KIND_COLD ? class.cold : NULL;
+}
+
+/* Counts a span that comes, with a sign of 1, or goes. Each end of a withheld one keeps a page of
+ * descriptors and one of withheld slots. */
+static void count_span(struct span_class class, size_t blocks, int sign)
+{
+    size_t metadata = blocks * (sizeof(struct descriptor) + sizeof(struct slot_bitmap));
+    if (class.kind == KIND_WITHHELD)
+        TALLY(recycling.withheld_metadata, (size_t)sign * min_size(metadata, 4 * SMALL_PAGE));
+    else if (is_vacant(class))
+        TALLY(recycling.vacant_bytes, (size_t)sign * blocks * BLOCK_SIZE);
+}
+
+/* Of any descriptor; one that is not the end of a span matches none. */
+static struct span_class class_of(const struct descriptor *end, struct list *cold)
 {
     enum kind kind = descriptor_kind(end);
-    return pool ? kind == KIND_COLD && end->pool == pool : kind == KIND_DEAD;
+    if (kind == KIND_WITHHELD)
+        return (struct span_class){kind,
+                                   end->pool,
+                                   NULL,
+                                   LOAD(end->site),
+                                   end->span.run_blocks,
+                                   (enum account)end->span.account};
+    return (struct span_class){.kind = kind, kind == KIND_COLD ? end->pool : NULL, cold};
+}
+
+static void span_mark(struct descriptor *first, struct descriptor *end, struct span_class class)
+{
+    size_t blocks = (size_t)(end - first);
+    struct descriptor *const ends[] = {first, end - 1};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        ends[i]->blocks = blocks;
+        if (class.kind == KIND_COLD || class.kind == KIND_WITHHELD)
+            ends[i]->pool = class.pool;
+        if (class.kind == KIND_WITHHELD) {
+            STORE(ends[i]->site, class.site);
+            ends[i]->span.run_blocks = class.run_blocks;
+            ends[i]->span.account = (uint8_t)class.account;
+        }
+        PUBLISH(ends[i]->kind, (uint8_t)class.kind);
+    }
+    if (list_for(class, blocks))
+        list_prepend(list_for(class, blocks), &first->link);
+    count_span(class, blocks, 1);
 }
 
 /* Returns the number of blocks that the span had. */
-static size_t span_remove(struct descriptor *first, struct list *list)
+static size_t span_remove(struct descriptor *first, struct span_class class)
 {
     size_t blocks = first->blocks;
-    if (list)
-        list_remove(list, &first->link);
+    if (list_for(class, blocks))
+        list_remove(list_for(class, blocks), &first->link);
+    count_span(class, blocks, -1);
     descriptor_clear(first);
     descriptor_clear(first + blocks - 1);
     return blocks;
 }
 
+/* Of a span that is mapped. */
 static bool is_span_end(const struct descriptor *descriptor)
 {
-    return descriptor_kind(descriptor) == KIND_COLD || descriptor_kind(descriptor) == KIND_DEAD;
+    enum kind kind = descriptor_kind(descriptor);
+    return kind == KIND_COLD || kind == KIND_DEAD || kind == KIND_WITHHELD || kind == KIND_VACANT;
 }
 
 /* A span with the spans of any pool that share a page table with it. */
@@ -110,46 +163,53 @@ static struct interval pageless_around(struct descriptor *first, struct descript
     return blocks_of(first, end);
 }
 
-void span_add(struct descriptor *head, size_t blocks, struct pool *pool, struct list *list)
+static void release_page_tables(struct descriptor *first, struct descriptor *end,
+                                struct interval added, bool is_dead)
+{
+    if (vm_page_size > BLOCK_SIZE) /* a page that neighbours shared may be free only now */
+        release_granules(pageless_around(first, end), added, vm_page_size, purge);
+    release_granules(pageless_around(first, end), added, TABLE_SPAN, vm_renew);
+    release_granules(blocks_of(first, end), added, DIRECTORY_SPAN, is_dead ? vm_seal : vm_renew);
+}
+
+void span_add(struct descriptor *head, size_t blocks, struct span_class class)
 {
     struct descriptor *after = head + blocks;
     struct descriptor *first = head;
     struct descriptor *end = after;
     if (descriptor_kind(head) == KIND_COLD)
-        span_remove(head, NULL);
+        span_remove(head, class_of(head, NULL));
     else
         runs_clear(head, after);
-    if (head > space.descriptors && span_is_of(head - 1, pool))
-        first -= span_remove(head - head[-1].blocks, list);
-    if (span_is_of(after, pool))
-        end += span_remove(after, list);
-    span_mark(first, end, pool, list);
+    if (head > space.descriptors && span_classes_match(class_of(head - 1, NULL), class))
+        first -= span_remove(head - head[-1].blocks, class);
+    if (span_classes_match(class_of(after, NULL), class))
+        end += span_remove(after, class);
+    span_mark(first, end, class);
 
-    struct interval whole = blocks_of(first, end);
-    struct interval added = blocks_of(head, after);
-    if (vm_page_size > BLOCK_SIZE) /* a page that neighbours shared may be free only now */
-        release_granules(pageless_around(first, end), added, vm_page_size, purge);
-    release_granules(pageless_around(first, end), added, TABLE_SPAN, vm_renew);
-    release_granules(whole, added, DIRECTORY_SPAN, pool ? vm_renew : vm_seal);
+    if (class.kind != KIND_UNMAPPED)
+        release_page_tables(first, end, blocks_of(head, after), class.kind == KIND_DEAD);
     release_metadata((struct interval){first + 1, end - 1}, (struct interval){head - 1, after + 1});
-    if (process_is_threaded())
+    if (process_is_threaded() || needs.collector)
         release_metadata(remote_slots_of(first, end), remote_slots_of(head, after));
+    if (needs.collector)
+        release_metadata(withheld_slots_of(first, end), withheld_slots_of(head, after));
 }
 
-void span_add_fresh(struct descriptor *head, struct pool *pool, struct list *list)
+void span_add_as_it_is(struct descriptor *head, struct span_class class)
 {
-    span_mark(head, head + head->blocks, pool, list);
+    span_mark(head, head + head->blocks, class);
 }
 
-struct descriptor *span_cut(struct list *list, size_t blocks)
+void span_cut(struct descriptor *span, struct descriptor *head, size_t blocks, struct list *cold)
 {
-    struct descriptor *head = descriptor_first(list);
-    struct pool *pool = head->pool;
-    struct descriptor *end = head + span_remove(head, list);
+    struct span_class class = class_of(span, cold);
+    struct descriptor *end = span + span_remove(span, class);
+    if (span < head)
+        span_mark(span, head, class);
     if (head + blocks < end)
-        span_mark(head + blocks, end, pool, list);
+        span_mark(head + blocks, end, class);
     head->blocks = blocks;
-    return head;
 }
 
 /* Purges the page of a plane that holds `element`, which is the small block's at `head`, if every
@@ -173,5 +233,5 @@ void span_add_small(struct descriptor *head)
     head->start = NULL;
     if (release_small(head, descriptor_start(head), SMALL_BLOCK_SIZE) &&
         release_small(head, head, sizeof *head) && process_is_threaded())
-        release_small(head, (void *)descriptor_remote_slots(head), sizeof(struct remote_slots));
+        release_small(head, (void *)descriptor_remote_slots(head), sizeof(struct slot_bitmap));
 }

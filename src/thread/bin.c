@@ -4,6 +4,7 @@
 #include "pool/range.h"
 #include "pool/runs.h"
 #include "pool/shared.h"
+#include "pool/withhold.h"
 #include "site/ruling.h"
 #include "space/meta.h"
 #include "thread/fast.h"
@@ -60,8 +61,21 @@ struct bin *bin_for_key(struct heap *heap, uint32_t key)
     return bin;
 }
 
+/* Call before a run becomes current or parked, from when on a stale mention of it would count. */
+static void heap_catch_up(struct heap *heap)
+{
+    if (LIKELY(heap->recyclings == LOAD(space.recyclings)))
+        return;
+    heap->recyclings = LOAD(space.recyclings);
+    cache_forget_buckets(heap);
+    for (size_t i = 0; i < KEPT_BUCKETS; i++)
+        if (heap->kept[i] && LOAD(heap->kept[i]->current_for) != heap->owner)
+            heap->kept[i] = NULL;
+}
+
 static void bin_hold(struct heap *heap, struct bin *bin, struct descriptor *bucket)
 {
+    heap_catch_up(heap);
     bool is_reusable = descriptor_kind(bucket) == KIND_BUCKET;
     STORE(bin->bucket, bucket);
     STORE(bucket->current_for, heap->owner);
@@ -132,6 +146,7 @@ bool bin_park_range(struct heap *heap, struct descriptor *range)
     struct bin *bin = bin_of_pool(heap, range->pool);
     if (!bin || LOAD(bin->bucket))
         return false;
+    heap_catch_up(heap);
     STORE(bin->bucket, range); /* first, for whoever wins the range to find it there */
     PUBLISH(range->current_for, heap->owner + PARKED);
     return true;
@@ -251,6 +266,8 @@ static bool bin_put_away(struct heap *heap, struct bin *bin, struct descriptor *
         STORE(bucket->current_for, heap->owner);
         STORE(bin->bucket, bucket);
         return false;
+    } else if (bin->pool->withholds) {
+        bucket_end_if_withheld(bin->pool, bucket);
     }
     return true;
 }

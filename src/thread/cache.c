@@ -44,6 +44,14 @@ bool cache_create(struct heap *heap)
     return heap->cache || cache_resize(heap, FIRST_ENTRIES);
 }
 
+void cache_forget_buckets(struct heap *heap)
+{
+    for (size_t i = 0; i < cache_capacity(heap); i++)
+        ((struct cache_entry *)heap->cache)[i].bucket = &cache_no_bucket;
+    for (size_t i = 0; heap->contexts.entries && i <= heap->contexts.mask; i++)
+        heap->contexts.entries[i].bucket = &cache_no_bucket;
+}
+
 /* A cache doubles once as many entries have been pushed out as it holds. */
 static void cache_grow_if_due(struct heap *heap)
 {

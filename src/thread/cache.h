@@ -38,7 +38,7 @@ ALWAYS_INLINE uint64_t cache_tag_of_root(uint32_t root)
 
 ALWAYS_INLINE uint64_t cache_tag(uint32_t root, size_t size_class, const struct frame *frame)
 {
-    return frame->return_address + frame_base(frame) * 8 + size_class + cache_tag_of_root(root);
+    return frame->return_address + (uintptr_t)frame * 8 + size_class + cache_tag_of_root(root);
 }
 
 /* From any tag of the request. Of the stack pointer, this keeps whether it is aligned. */
@@ -86,6 +86,9 @@ ALWAYS_INLINE struct cache_entry *cache_find(const struct heap *heap, uint32_t r
 
 /* Returns false if there is no memory. A heap keeps its cache for its next thread. */
 bool cache_create(struct heap *heap);
+
+/* For when a descriptor that an entry names may have come to serve another site. */
+void cache_forget_buckets(struct heap *heap);
 
 /* Adds a path that matches the stack, under a tag that does not lead to it yet. Earlier entries may
  * move. */

@@ -1,8 +1,12 @@
 #include "thread/heap.h"
 
+#include "base/describe.h"
 #include "base/needs.h"
-#include "os/describe.h"
+#include "pool/hot_queue.h"
+#include "pool/once.h"
 #include "rule/rule.h"
+#include "space/meta.h"
+#include "space/purge_queue.h"
 #include "space/registry.h"
 #include "thread/bin.h"
 #include "thread/context_cache.h"
@@ -172,7 +176,7 @@ void heaps_count_requests(uint64_t *small, uint64_t *large)
     lock_release(&lock);
 }
 
-void heaps_locks(lock_action *action)
+static void heaps_locks(lock_action *action)
 {
     /* The list must stand still both while its heaps are locked and while they are unlocked. */
     if (action == lock_take)
@@ -181,4 +185,15 @@ void heaps_locks(lock_action *action)
         action(&heap_numbered(number)->lock);
     if (action != lock_take)
         action(&lock);
+}
+
+void allocator_locks(lock_action *action)
+{
+    heaps_locks(action);
+    once_locks(action);
+    pool_locks(action);
+    hot_queue_locks(action);
+    purge_queue_locks(action);
+    space_locks(action);
+    meta_locks(action);
 }

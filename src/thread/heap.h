@@ -76,8 +76,10 @@ struct heap {
     uint32_t tidied_at; /* by the clock */
     uint32_t tidyings;
     uint32_t keepings;
-    uint16_t youth;         /* what is left of it; see heap_make_young */
-    uint32_t sites_at_fork; /* their count; zero if the process was not forked */
+    uint32_t recyclings;     /* of the space, when the cache last forgot its buckets */
+    uint32_t withheld_bytes; /* that it has not added to the total yet */
+    uint16_t youth;          /* what is left of it; see heap_make_young */
+    uint32_t sites_at_fork;  /* their count; zero if the process was not forked */
     bool has_private_pools;
     struct descriptor *kept[KEPT_BUCKETS]; /* the latest; they may have moved on */
 
@@ -137,4 +139,5 @@ bool heap_restart_countdown(struct heap *heap);
 
 void heaps_count_requests(uint64_t *small, uint64_t *large);
 
-void heaps_locks(lock_action *action);
+/* The locks of the heaps and of all the layers below that hold memory, outermost first. */
+void allocator_locks(lock_action *action);

@@ -1,9 +1,12 @@
 #include "thread/release.h"
 
+#include "os/module.h"
 #include "pool/range.h"
 #include "pool/shared.h"
 #include "thread/bin.h"
 #include "thread/fast.h"
+
+#define WITHHELD_BATCH (32 * KIB)
 
 /* The most live objects that a bucket can have. The holder lowers `pending` before `used`, so
  * reading them in the other order never makes that too few. */
@@ -85,31 +88,74 @@ static bool free_own(struct descriptor *bucket, size_t slot)
     return true;
 }
 
-static bool free_remote(struct descriptor *bucket, size_t slot)
+void bucket_count_remote(struct descriptor *bucket, int32_t count)
 {
     struct pool *pool = bucket->pool;
+    uint64_t state = atomic_fetch_add(&bucket->state, (uint64_t)count) + (uint64_t)count;
+
+    /* The objects no longer hold the bucket, so what is read now is only a hint. */
+    uint32_t owner = state_owner(state);
+    if (owner < OWNER_HEAPS) {
+        if (state_pending(state) >= state_due(state) &&
+            state_pending(state) - count < state_due(state))
+            pool_settle(pool, bucket);
+    } else if (LOAD(bucket->used) - state_pending(state) <= atomic_load(&bucket->watch) &&
+               !atomic_load(&bucket->current_for)) {
+        heap_review(bucket, owner);
+    }
+}
+
+static bool free_remote(struct descriptor *bucket, size_t slot)
+{
     _Atomic uint64_t *remote = descriptor_remote_slots(bucket);
     /* A merge sets the holder's bit before it clears the remote one, so look in the other order. */
     if ((ACQUIRE(remote[slot / WORD_BITS]) & bitmap_mask(slot)) ||
         (ACQUIRE(bucket->free_slots[slot / WORD_BITS]) & bitmap_mask(slot)) ||
         slot >= LOAD(bucket->bump) || bitmap_test_and_set(remote, slot, true))
         return false;
-    uint64_t state = atomic_fetch_add(&bucket->state, 1) + 1;
+    bucket_count_remote(bucket, 1);
+    return true;
+}
 
-    /* The object no longer holds the bucket, so what is read now is only a hint. */
-    uint32_t owner = state_owner(state);
-    if (owner < OWNER_HEAPS) {
-        if (state_pending(state) == state_due(state))
-            pool_settle(pool, bucket);
-    } else if (LOAD(bucket->used) - state_pending(state) <= atomic_load(&bucket->watch) &&
-               !atomic_load(&bucket->current_for)) {
-        heap_review(bucket, owner);
+ALWAYS_INLINE bool free_withholding(struct descriptor *bucket, size_t slot)
+{
+    uint32_t size = bucket->slot_size;
+    if (!bucket_withhold(bucket, slot))
+        return false;
+    struct heap *heap = this_thread.heap;
+    if (!heap) {
+        TALLY(withheld_bytes, size);
+    } else if ((heap->withheld_bytes += size) >= WITHHELD_BATCH) {
+        TALLY(withheld_bytes, heap->withheld_bytes);
+        heap->withheld_bytes = 0;
     }
     return true;
 }
 
+bool release_one_time_quickly(const void *pointer)
+{
+    if (!this_thread.fast_owner || !space_contains(pointer))
+        return false;
+    struct descriptor *bucket = descriptor_at(pointer);
+    uint32_t size = *(const volatile uint16_t *)&bucket->slot_size;
+    enum kind kind = descriptor_kind(bucket);
+    /* The slow path must see the loader free its record of a module. */
+    if (size - 1 >= MODULE_RECORD_MIN - 1 ||
+        (kind != KIND_ONCE_BUCKET && (kind != KIND_BUCKET || !bucket->withholds)))
+        return false;
+    uint32_t offset = (uint32_t)((const char *)pointer - bucket->start);
+    uint32_t slot = offset / size;
+    if (slot * size != offset || slot >= LOAD(bucket->bump))
+        return false;
+    if (kind == KIND_ONCE_BUCKET)
+        return once_free(bucket, slot);
+    return !slot_is_free(bucket, slot) && free_withholding(bucket, slot);
+}
+
 static bool bucket_free(struct descriptor *bucket, size_t slot)
 {
+    if (bucket->withholds)
+        return free_withholding(bucket, slot);
     struct heap *heap = this_thread.heap;
     uint64_t state = ACQUIRE(bucket->state);
     if (heap && (state_owner(state) == heap->owner ||

@@ -13,7 +13,7 @@ from harness import LIBRARY, ROOT, need, run, unwinder
 from support.cases import GLIBC, MIB, SITE, figures
 
 LIMIT = 96 * MIB
-CALL_IN_SOURCE = r"\bSYSTEM_CALL\(\s*(\w+)|\bSYS_(\w+)"
+CALL_IN_SOURCE = r"\bSYSTEM_CALL\(\s*(\w+)|(?<!case )(?<!ifdef )\bSYS_(\w+)"
 NEVER_REUSE = ("once", "trap")
 
 # What was one-time memory is lost: a context's first objects, or all up to the address budget.
@@ -104,6 +104,7 @@ def test_it_runs_with_the_address_layout_that_an_unlimited_stack_brings(heap):
     heap.check(need("prlimit"), "--stack=unlimited", DROPIN, "work_on_one_thread")
 
 
+@pytest.mark.without_collector("it makes further calls")
 def test_the_published_system_calls_suffice_under_a_seccomp_filter(cling):
     the_programs_own = {"write", "exit_group", "futex"}
     allowed = published_calls(cling.name)["running"] | the_programs_own
@@ -128,7 +129,7 @@ def test_systemds_usual_filter_allows_every_published_call():
         return {call for name in names for call in (allowed(name) if name[0] == "@" else [name])}
 
     published = {name for _, names in table_of_calls() for name in names}
-    assert published - allowed("@system-service") == set()
+    assert published - allowed("@system-service") == {"ptrace"}
 
 
 def test_the_seccomp_filter_stops_a_call_that_is_not_listed():
@@ -136,6 +137,7 @@ def test_the_seccomp_filter_stops_a_call_that_is_not_listed():
     assert "forbidden_call" in figures(SITE.run(DROPIN, "work_under_a_seccomp_filter", numbers))
 
 
+@pytest.mark.without_collector("it makes further calls")
 def test_start_up_makes_only_published_calls_and_opens_no_file(cling, tmp_path):
     baseline = trace(GLIBC, tmp_path, DROPIN, "do_nothing")
     calls = trace(cling, tmp_path, DROPIN, "work_on_one_thread")

@@ -71,6 +71,7 @@ def test_once_can_fail_with_enomem_past_its_budget_instead(size):
 
 
 @pytest.mark.parametrize("policy", ["once", "trap"])
+@pytest.mark.without_collector("no budget is ever spent")
 def test_large_requests_do_not_spend_the_budget_of_small_ones(policy):
     options = f"policy={policy}:address_budget=64M"
     result = SITE.run(DROPIN, "reuse_after_huge_requests", 4 * MIB, 100, 48, options=options)

@@ -20,6 +20,7 @@ def faults(command, preload):
 
 
 @pytest.mark.parametrize("command", [["true"], ["basename", "a/b"]])
+@pytest.mark.without_collector("it reserves room for scans")
 def test_it_adds_at_most_40_page_faults(command):
     if unwinder()["kind"] == "system":
         pytest.skip("the system's libunwind loads three more libraries")

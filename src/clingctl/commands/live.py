@@ -70,7 +70,7 @@ def _add_top_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     about = "measure growth for this long; default 1, and 0 not at all"
     add("--interval", type=_seconds, metavar="SECONDS", help=about)
-    add("--sort", choices=["bytes", "growth"], default="bytes", help="default: bytes")
+    add("--sort", choices=["bytes", "growth", "dangling"], default="bytes", help="default: bytes")
     about = "list this many sites; default 10, and 0 lists all"
     add("--top", type=whole_number, default=10, metavar="N", help=about)
     add("--json", action="store_true", help="print JSON")

@@ -62,11 +62,11 @@ class Census:
 
     def _count_buckets(self, runs: Descriptors, heads: list[int]) -> None:
         pending_mask = self._library.constants["PENDING_MASK"]
-        names = ("site", "slot_size", "used", "state", "bump", "dirty", "blocks")
+        names = ("site", "slot_size", "used", "state", "bump", "dirty", "blocks", "withheld")
         for row, count in self._alike(runs, heads, *names).items():
-            site, slot_size, used, state, bump, dirty, blocks = row
+            site, slot_size, used, state, bump, dirty, blocks, withheld = row
             # A read may race with a thread, and see more frees than objects.
-            if (live := min(used, bump) - (state & pending_mask)) > 0:
+            if (live := min(used, bump) - (state & pending_mask) - withheld) > 0:
                 self.usage.add(site, count * live, slot_size)
             self.resident_bytes += count * max(dirty, self._reached(blocks, bump, slot_size))
 

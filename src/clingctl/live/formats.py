@@ -31,7 +31,7 @@ def _show_budgets(report: Report) -> None:
     if not report.spending:
         line("address budget: none applies, since addresses are reused")
         return
-    line("address budget:")
+    line("address budget" + ", which scans refill" * bool(report.settings.options["collect"]) + ":")
     for spending in report.spending:
         budget = spending.budget
         share = "run out" if budget.share == 1 else f"{budget.share:.2%}"

@@ -18,6 +18,7 @@ class Holding:
     size: int = 0
     object_growth: int = 0
     growth: int = 0
+    dangling: int = 0  # freed bytes that the latest scan found pointers to
 
 
 class Heap(NamedTuple):
@@ -51,4 +52,7 @@ def read_heap(library: Library, interval: float = 0) -> Heap:
             holding.size += usage.sizes[number]
             holding.object_growth += usage.objects[number] - earlier.objects[number]
             holding.growth += usage.sizes[number] - earlier.sizes[number]
+    for number, node in enumerate(sites.nodes):
+        if node.dangling_bytes:
+            holdings[sites.path(number)].dangling += node.dangling_bytes
     return Heap(dict(holdings), elapsed)

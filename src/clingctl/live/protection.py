@@ -16,6 +16,8 @@ def policy_in_force(settings: Settings, budgets: list[Budget]) -> str:
     words = f"policy={settings.policy}"
     if settings.rules:
         words += f" with {counted(len(settings.rules), 'rule')}"
+    if settings.options["collect"]:
+        words += " with collect=1"
     if not settings.options["pools"]:
         words += " with pools=0"
     if spent := [budget.objects for budget in budgets if budget.is_spent]:
@@ -59,6 +61,9 @@ def _of_budgets(library: Library, settings: Settings, budgets: list[Budget]) -> 
             elif settings.options["on_exhaustion"] == "fail":
                 reason += ", and allocations beyond it fail"
             yield Finding(Level.PROTECTED, reason, "")
+    if failures := library.value("failed_scans"):
+        reason = f"{counted(failures, 'scan')} of the collector failed and reclaimed nothing"
+        yield Finding(Level.PROTECTED, reason, "")
     if library.value("too_large"):
         reason = "an object was too large for the address budget, and got policy=site"
         yield _partly(reason, MORE_ADDRESSES)

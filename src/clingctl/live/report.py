@@ -46,11 +46,15 @@ def reports(library: Library, interval: float) -> Iterator[Report]:
         if earlier and is_timed:
             wait_until(then + interval)  # The first time, reading the heap is part of the interval.
         budgets, now, age = read_budgets(library, settings), time.monotonic(), target.age()
+        # The collector refills the budgets, so their use foretells nothing.
+        refills = bool(settings.options["collect"]) and not statistics.fields["failed_scans"]
         spending = [
             Spending(
                 budget,
-                (budget.used - before.used) / (now - then) if is_timed else None,
-                budget.used / age if age else None,
+                max(budget.used - before.used, 0) / (now - then)
+                if is_timed and not refills
+                else None,
+                budget.used / age if age and not refills else None,
             )
             for budget, before in zip(budgets, earlier, strict=True)
         ]

@@ -16,6 +16,7 @@ from .target import Unmapped
 READ_PER_HEAD, READ_MAX = 32, 4096
 ATTEMPTS, PAUSE_SECONDS = 5, 0.001
 SEARCH_MAX = 1 << 22
+SPAN_KINDS = ("COLD", "DEAD", "WITHHELD", "VACANT", "UNMAPPED")
 
 
 class Descriptors:
@@ -35,7 +36,7 @@ class Walk:
         self._base, self._size = library.value("descriptors"), library.structs["descriptor"].size
         self._first = library.value("lowest", signed=True) // constants["SMALL_BLOCK_SIZE"]
         self._end = library.value("carved") // constants["BLOCK_SIZE"]
-        self._spans = (constants["KIND_COLD"], constants["KIND_DEAD"])
+        self._spans = {constants[f"KIND_{kind}"] for kind in SPAN_KINDS}
         self._bucket_max = constants["BUCKET_BLOCKS_MAX"]
         self._passed: list[int] = []
 

@@ -15,6 +15,7 @@ class Node(NamedTuple):
     wrappers: int
     callers: int
     ruling: int
+    dangling_bytes: int
 
 
 class Path(NamedTuple):

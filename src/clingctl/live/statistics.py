@@ -10,6 +10,14 @@ from .sites import Sites
 
 # The library marks in this way the variables that trapping prints as they are.
 TRAP_FIELD = "+"
+COLLECTOR_FIELDS = (
+    "scans",
+    "failed_scans",
+    "pause_microseconds",
+    "longest_pause_microseconds",
+    "reclaimed_bytes",
+    "dangling_bytes",
+)
 LOGGER_COUNTS = ("TABLES", "LOGGED", "DUPLICATES", "INVALIDATED", "STALE")
 
 
@@ -77,6 +85,7 @@ def read_statistics(library: Library, settings: Settings) -> Statistics:
         "address_space_bytes": value("carved") - value("lowest", True) + value("used_outside"),
         "metadata_bytes": census.descriptor_bytes + value("meta_bytes"),
         "probes": min(value("probes"), library.constants["PROBE_COUNT"]),
+        **{name: value(name) for name in COLLECTOR_FIELDS},
     }
     if value("trapping"):
         marked = (name for name in library.variables if name.startswith(TRAP_FIELD))

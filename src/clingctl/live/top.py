@@ -18,8 +18,9 @@ from .sites import Path
 
 JSON_VERSION = 1
 GROWERS = 3
+DANGLERS = 5
 LONGEST_NAME = 70
-COLUMNS = "{:>7} {:>6} {:>12} {:>7}  {}"
+COLUMNS = "{:>7} {:>6} {:>12} {:>7}"
 
 
 class Row(NamedTuple):
@@ -33,22 +34,25 @@ class Ranking(NamedTuple):
     heap: Heap
     rows: list[Row]
     growers: list[Row]  # that grew most, unless the rows are in that order
+    danglers: list[Row]  # with the most dangling bytes, unless the rows are in that order
 
 
 def rank(library: Library, heap: Heap, order: str, count: int, symbolizer: Symbolizer) -> Ranking:
     sites = heap.sites
     by_size = sorted(sites, key=lambda path: (-sites[path].size, path))
     by_growth = sorted(by_size, key=lambda path: -sites[path].growth)
-    shown = (by_growth if order == "growth" else by_size)[: count or None]
+    by_dangling = sorted(by_size, key=lambda path: -sites[path].dangling)
+    shown = {"growth": by_growth, "dangling": by_dangling}.get(order, by_size)[: count or None]
+    danglers = [p for p in by_dangling[:DANGLERS] if sites[p].dangling and order != "dangling"]
     growers = [p for p in by_growth[:GROWERS] if sites[p].growth > 0 and order != "growth"]
-    calls = (call for path in shown + growers for call in path.calls)
+    calls = (call for path in shown + growers + danglers for call in path.calls)
     frames = frames_of(library, modules_of(library.target), calls, symbolizer)
 
     def row(path: Path) -> Row:
         all_frames, length = [frames[call] for call in path.calls], len(path.calls) - path.callers
         return Row(sites[path], all_frames[:length], all_frames[length:], path.remark)
 
-    return Ranking(heap, list(map(row, shown)), list(map(row, growers)))
+    return Ranking(heap, *(list(map(row, paths)) for paths in (shown, growers, danglers)))
 
 
 class Step(NamedTuple):
@@ -99,8 +103,12 @@ def _signed(change: int) -> str:
 
 
 def _show_rows(heap: Heap, rows: list[Row]) -> None:
-    line(COLUMNS.format("bytes", "share", "objects", "growth" if heap.interval else "", "site"))
-    total = heap.total.size or 1
+    total, has_dangling = heap.total.size or 1, heap.total.dangling > 0
+
+    def show(figures: tuple[str, ...], dangling: str, site: str) -> None:
+        line(COLUMNS.format(*figures) + f" {dangling:>8}" * has_dangling + f"  {site}")
+
+    show(("bytes", "share", "objects", "growth" if heap.interval else ""), "dangling", "site")
     for row in rows:
         holding, remark = row.holding, row.remark
         down, callers = _around_site(row)
@@ -108,11 +116,11 @@ def _show_rows(heap: Heap, rows: list[Row]) -> None:
         first = f"{first}  [{remark}]".strip() if remark else first
         growth = _signed(holding.growth) if heap.interval else ""
         share, objects = f"{holding.size / total:.1%}", f"{holding.objects:,}"
-        line(COLUMNS.format(size(holding.size), share, objects, growth, first))
+        show((size(holding.size), share, objects, growth), size(holding.dangling), first)
         for wrapper in wrappers:
-            line(COLUMNS.format("", "", "", "", f"  via {wrapper}"))
+            show(("",) * 4, "", f"  via {wrapper}")
         for caller in _folded(callers):
-            line(COLUMNS.format("", "", "", "", f"  from {caller}"))
+            show(("",) * 4, "", f"  from {caller}")
 
 
 def summary(library: Library, heap: Heap) -> str:
@@ -123,13 +131,14 @@ def summary(library: Library, heap: Heap) -> str:
 
 
 def show_text(library: Library, ranking: Ranking) -> None:
-    heap, rows, growers = ranking
+    heap, rows, growers, danglers = ranking
     line(summary(library, heap), "strong")
     _show_rows(heap, rows)
-    if growers:
-        line()
-        line("Grew most", "weak")
-        _show_rows(heap, growers)
+    for title, more in (("Grew most", growers), ("Freed, and still pointed to", danglers)):
+        if more:
+            line()
+            line(title, "weak")
+            _show_rows(heap, more)
     if any(frame.module and not frame.locations for row in rows for frame in row.path):
         line()
         paragraph(
@@ -151,6 +160,7 @@ def _holding_as_json(heap: Heap, holding: Holding) -> dict[str, object]:
     return {
         "live_bytes": holding.size,
         "live_objects": holding.objects,
+        "dangling_bytes": holding.dangling,
         "growth_bytes": holding.growth if heap.interval else None,
         "growth_objects": holding.object_growth if heap.interval else None,
     }

@@ -12,9 +12,10 @@ static enum decision make_one_time(struct heap *heap, struct request *request, v
     (void)heap, (void)object;
     if (request->site->policy != POLICY_ONCE)
         return DECISION_PASS;
-    enum budget_verdict verdict =
-        budget_check(shape_is_large(request_shape(request)), request->size + request->alignment);
-    request->one_time |= verdict == BUDGET_OPEN;
+    bool is_large = shape_is_large(request_shape(request));
+    enum budget_verdict verdict = budget_check(is_large, request->size + request->alignment);
+    /* With the collector, a small object's pool withholds it instead. */
+    request->one_time |= verdict == BUDGET_OPEN && (is_large || !needs.collector);
     return verdict == BUDGET_REFUSED ? DECISION_FAIL : DECISION_PASS;
 }
 

@@ -1,9 +1,12 @@
 #include "policy/trap/area.h"
 
+#include "base/describe.h"
+#include "base/needs.h"
 #include "os/alias.h"
-#include "os/describe.h"
+#include "os/options.h"
 #include "pool/budget.h"
 #include "space/meta.h"
+#include "space/recycle.h"
 #include "space/space.h"
 
 #include <string.h>
@@ -20,6 +23,7 @@ static char *base;
 static size_t capacity;
 static _Atomic size_t taken;
 static struct leaf *leaves;
+static size_t vacancy_below; /* no stretch of vacant windows is this long */
 
 DESCRIBE(VARIABLE("area_taken", taken); VARIABLE("leaves", leaves); STRUCT(leaf);
          MEMBER(leaf, entries))
@@ -56,9 +60,18 @@ static bool leaves_make(char *start, size_t size)
     return true;
 }
 
-char *area_take(size_t size, size_t alignment, bool is_large)
+struct pages area_taken(void)
 {
-    alignment = max_size(alignment, WINDOW_SIZE);
+    return (struct pages){base, LOAD(taken)};
+}
+
+struct entry *area_place(const char *address)
+{
+    return &leaf_at(address)->entries[index_in_leaf(address)];
+}
+
+static char *take_fresh(size_t size, size_t alignment, bool is_large)
+{
     for (size_t skip = 0;; skip = max_size(2 * skip, WINDOW_SIZE)) {
         char *start = (char *)align_up((uintptr_t)base + LOAD(taken) + skip, alignment);
         size_t end = (size_t)(start - base) + size;
@@ -72,9 +85,93 @@ char *area_take(size_t size, size_t alignment, bool is_large)
             return NULL;
         }
         budget_charge_outside(is_large, end - LOAD(taken));
+        if (needs.collector) /* no scan would give back what was skipped */
+            budget_refund(is_large, end - LOAD(taken) - size);
         STORE(taken, end);
         return start;
     }
+}
+
+/* The search goes on where the last ended, and round. */
+static char *find_vacant(size_t size, size_t alignment)
+{
+    static size_t offset;
+    size_t found = 0;
+    for (size_t seen = 0; seen < LOAD(taken) + size; seen += WINDOW_SIZE) {
+        if (offset >= LOAD(taken))
+            offset = found = 0;
+        char *window = base + offset;
+        offset += WINDOW_SIZE;
+        bool fits = area_entry(window).kind == ENTRY_VACANT &&
+                    (found || is_aligned((uintptr_t)window, alignment));
+        found = fits ? found + WINDOW_SIZE : 0;
+        if (found == size)
+            return base + offset - size;
+    }
+    vacancy_below = alignment == WINDOW_SIZE ? size : vacancy_below;
+    return NULL;
+}
+
+static void unmap_vacant(char *start, size_t size)
+{
+    for (char *window = start; window < start + size; window += WINDOW_SIZE) {
+        char *first = window;
+        for (; window < start + size && area_entry(window).kind == ENTRY_VACANT &&
+               area_entry(window).is_sealed;
+             window += WINDOW_SIZE)
+            area_place(window)->is_sealed = false;
+        if (window > first)
+            vm_unmap(first, (size_t)(window - first));
+    }
+}
+
+static char *take_vacant(size_t size, size_t alignment, bool is_large)
+{
+    for (char *start; LOAD(recycling.uses_vacant) && size < vacancy_below &&
+                      (start = find_vacant(size, alignment));) {
+        unmap_vacant(start, size);
+        enum vm_result result = vm_map_at(start, size);
+        if (result == VM_REFUSED)
+            break;
+        area_set(start, size, (struct entry){.kind = ENTRY_NONE});
+        TALLY(recycling.vacant_bytes, -size);
+        if (result == VM_DONE) {
+            budget_charge(is_large, size);
+            return start;
+        }
+    }
+    return NULL;
+}
+
+char *area_take(size_t size, size_t alignment, bool is_large)
+{
+    alignment = max_size(alignment, WINDOW_SIZE);
+    char *start = take_vacant(size, alignment, is_large);
+    if (!start)
+        start = take_fresh(size, alignment, is_large);
+    for (size_t offset = 0; start && needs.collector && offset < size; offset += WINDOW_SIZE)
+        *area_place(start + offset) = (struct entry){.is_large = is_large, .continues = offset > 0};
+    return start;
+}
+
+bool area_vacate(struct pages windows)
+{
+    /* A sealed window too may have pages that on_trap=continue has opened. */
+    struct entry entry = area_entry(windows.start);
+    if ((!entry.is_sealed || options.on_trap == ON_TRAP_CONTINUE) &&
+        !guard_seal(windows.start, windows.size))
+        return false;
+    for (size_t offset = 0; offset < windows.size; offset += WINDOW_SIZE)
+        *area_place(windows.start + offset) = (struct entry){ENTRY_VACANT, .is_sealed = true};
+    budget_refund(entry.is_large, windows.size);
+    TALLY(recycling.vacant_bytes, windows.size);
+    vacancy_below = SIZE_MAX;
+    return true;
+}
+
+void area_unmap_vacant(void)
+{
+    unmap_vacant(base, LOAD(taken));
 }
 
 struct entry area_entry(const char *address)
@@ -87,8 +184,11 @@ struct entry area_entry(const char *address)
 
 void area_set(char *start, size_t size, struct entry entry)
 {
-    for (char *window = start; window < start + size; window += WINDOW_SIZE)
-        leaf_at(window)->entries[index_in_leaf(window)] = entry;
+    for (char *window = start; window < start + size; window += WINDOW_SIZE) {
+        area_place(window)->kind = entry.kind;
+        area_place(window)->is_sealed = entry.is_sealed;
+        area_place(window)->value = entry.value;
+    }
 }
 
 /* The table above the page tables goes only with a call that covers all of it. */
@@ -102,7 +202,7 @@ static void leaf_tidy(char *start)
         is_uniform &= memcmp(&leaf->entries[i], &leaf->entries[0], sizeof(struct entry)) == 0;
     }
     guard_seal(start, DIRECTORY_SPAN);
-    if (is_uniform) {
+    if (is_uniform && !needs.collector) {
         leaf->common = leaf->entries[0];
         meta_free(leaf->entries);
         leaf->entries = NULL;

@@ -12,12 +12,19 @@ enum entry_kind {
     ENTRY_LIVE,       /* the value is a struct window */
     ENTRY_DEAD,       /* the value is the site of all its objects */
     ENTRY_DEAD_MIXED, /* the value is an array with the site of each page */
+    ENTRY_VACANT,     /* the collector has found no pointer to it; unmapped unless it is sealed */
 };
 
 struct entry {
-    uintptr_t kind : 2;
+    uintptr_t kind : 3;
     uintptr_t is_sealed : 1;
-    uintptr_t value : 61;
+
+    /* For the collector. */
+    uintptr_t is_large : 1;   /* the budget that it is charged to */
+    uintptr_t continues : 1;  /* it was taken together with the window before */
+    uintptr_t is_reached : 1; /* a dead one, by the latest scan */
+
+    uintptr_t value : 57;
 };
 
 static inline struct window *entry_window(struct entry entry)
@@ -45,6 +52,7 @@ char *area_take(size_t size, size_t alignment, bool is_large);
 /* ENTRY_NONE for any address outside. */
 struct entry area_entry(const char *address);
 
+/* Sets the kind, the value and `is_sealed` of windows that have been taken. */
 void area_set(char *start, size_t size, struct entry entry);
 
 /* Makes windows fault, and gives back their page tables and mappings. They are given `entry`, which
@@ -53,3 +61,18 @@ bool area_seal(char *start, size_t size, struct entry entry);
 
 /* Whether sealing these windows would join them to a sealed neighbour, and so add no mapping. */
 bool area_borders_sealed(const char *start, size_t size);
+
+/* The rest is for the collector. */
+
+/* From the first window to the last that has ever been taken. */
+struct pages area_taken(void);
+
+/* Where the entry of a window that has been taken is kept. */
+struct entry *area_place(const char *address);
+
+/* Lets area_take have dead windows again. Returns false, having done nothing, if the kernel
+ * refuses. */
+bool area_vacate(struct pages windows);
+
+/* Makes vacant windows stop counting against a limit. */
+void area_unmap_vacant(void);

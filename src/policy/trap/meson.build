@@ -5,6 +5,7 @@ core_sources += files(
   'fork.c',
   'history.c',
   'lane.c',
+  'reclaim.c',
   'recovery.c',
   'sample.c',
   'sheet.c',

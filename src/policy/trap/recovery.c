@@ -98,3 +98,28 @@ void recovery_note_opened(struct pages pages)
     if (oldest.start)
         close_again(oldest);
 }
+
+bool recovery_walk(bool (*visit)(const char *start, size_t size, bool is_live))
+{
+    for (size_t i = 0; i < min_size(kept_count, KEPT_OBJECTS); i++)
+        if (kept[i] && !visit(kept[i]->bytes, kept[i]->size, false))
+            return false;
+    for (size_t i = 0; i < min_size(opened_count, OPEN_OBJECTS); i++)
+        if (opened[i].start && word_is_readable((uintptr_t)opened[i].start) &&
+            !visit(opened[i].start, opened[i].size, false))
+            return false;
+    return true;
+}
+
+void recovery_forget(struct pages pages)
+{
+    for (size_t i = 0; i < min_size(kept_count, KEPT_OBJECTS); i++) {
+        if (kept[i] && pages_contain(pages, kept[i]->start)) {
+            meta_free(kept[i]);
+            kept[i] = NULL;
+        }
+    }
+    for (size_t i = 0; i < min_size(opened_count, OPEN_OBJECTS); i++)
+        if (pages_contain(pages, opened[i].start))
+            opened[i] = (struct pages){0};
+}

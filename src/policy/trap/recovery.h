@@ -21,3 +21,10 @@ bool recovery_open(struct pages pages);
 
 /* Counts an object among the latest to be opened, and closes the oldest. */
 void recovery_note_opened(struct pages pages);
+
+/* For the collector: calls `visit` on the contents that a stale pointer could be given, until it
+ * returns false. */
+bool recovery_walk(bool (*visit)(const char *start, size_t size, bool is_live));
+
+/* For addresses that may get new objects. */
+void recovery_forget(struct pages pages);

@@ -9,6 +9,7 @@
 #include "policy/trap/fork.h"
 #include "policy/trap/history.h"
 #include "policy/trap/lane.h"
+#include "policy/trap/reclaim.h"
 #include "policy/trap/recovery.h"
 #include "policy/trap/sample.h"
 #include "pool/budget.h"
@@ -213,6 +214,7 @@ const struct policy_part *trap_policy_start(enum policy policy, bool by_rule)
                   .add_statistics = add_statistics,
                   .before_fork = fork_prepare,
                   .after_fork = after_fork},
+        .outside = &trapping_objects,
     };
     bool only_samples = policy != POLICY_TRAP && !by_rule;
     if (only_samples && !options.sample)

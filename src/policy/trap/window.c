@@ -4,9 +4,6 @@
 #include "policy/trap/area.h"
 #include "space/meta.h"
 
-/* A window adds at most itself, and the sealed span that it cuts off. */
-#define WINDOW_MAPPINGS 2
-
 /* One call for several pages is cheaper than a fault for each. Private ones cost memory. */
 #define POPULATE_PAGES 128
 #define POPULATE_PRIVATE_PAGES 8

@@ -8,6 +8,9 @@
 
 #define WINDOW_VIEWS 8
 
+/* A window adds at most itself, and the sealed span that it cuts off. */
+#define WINDOW_MAPPINGS 2
+
 enum record_state {
     RECORD_NONE, /* no object starts in this page */
     RECORD_LIVE,

@@ -1,0 +1,61 @@
+/* x86-64: what the collector must know of pointers, and of a thread that ptrace has stopped. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <elf.h>
+#include <sys/user.h>
+
+/* The sets of registers beside NT_PRSTATUS that can hold a pointer. A kernel may lack some. */
+#define FURTHER_REGISTER_SETS {NT_PRFPREG, NT_X86_XSTATE}
+
+/* A function may keep data this far below the stack pointer. */
+#define STACK_RED_ZONE 128
+
+/* The address that a word would reach as a pointer. */
+ALWAYS_INLINE uintptr_t machine_address_in(uintptr_t word)
+{
+    return word;
+}
+
+static inline uintptr_t stopped_stack_pointer(const struct user_regs_struct *registers)
+{
+    return registers->rsp;
+}
+
+/* The system call that the thread is leaving. */
+struct stopped_call {
+    long number; /* negative if there is none */
+    long result;
+    long arguments[6];
+    bool is_repeated; /* by stopped_call_repeat, and the program has not run since */
+};
+
+/* No arithmetic sets both the zero flag and the sign flag, and no caller of the kernel expects its
+ * flags to be kept. */
+#define FLAGS_OF_REPEATED_CALL 0xc0U
+
+static inline struct stopped_call stopped_call_of(const struct user_regs_struct *registers)
+{
+    return (struct stopped_call){
+        (long)registers->orig_rax,
+        (long)registers->rax,
+        {(long)registers->rdi, (long)registers->rsi, (long)registers->rdx, (long)registers->r10,
+         (long)registers->r8, (long)registers->r9},
+        (registers->eflags & FLAGS_OF_REPEATED_CALL) == FLAGS_OF_REPEATED_CALL,
+    };
+}
+
+static inline void stopped_call_return(struct user_regs_struct *registers, long result)
+{
+    registers->rax = (unsigned long)result;
+    registers->eflags &= ~(unsigned long)FLAGS_OF_REPEATED_CALL;
+}
+
+/* Has the kernel make the call again, unless a signal handler is to run. */
+static inline void stopped_call_repeat(struct user_regs_struct *registers)
+{
+    enum { ERESTARTNOHAND = 514 };
+    stopped_call_return(registers, -ERESTARTNOHAND);
+    registers->eflags |= FLAGS_OF_REPEATED_CALL;
+}

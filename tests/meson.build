@@ -15,6 +15,7 @@ rig = declare_dependency(
       'rig',
       files(
         'internal/rig/item.c',
+        'internal/rig/kept.c',
         'internal/rig/kernel.c',
         'internal/rig/model.c',
         'internal/rig/rig.c',

@@ -61,6 +61,17 @@ def test_a_sites_only_large_object_is_listed_at_the_site_and_not_at_its_callers(
     assert lines[3:] and all(re.match(r" +from .* at subject.c:", line) for line in lines[3:])
 
 
+@pytest.mark.parametrize("policy", ["once", "trap"])
+def test_dangling_pointers_are_listed_by_site(policy):
+    with subject(f"policy={policy}:collect=1") as process:
+        process.do("buffers 3", "dangle 1000", "collect")
+        report = top(process, [*AT_ONCE, "--sort", "dangling"])
+        text = succeeds("top", "--pid", process.pid, "--top", 1, *AT_ONCE)
+    assert place("dangling") in places_of(report["sites"][0])
+    assert held_at(report, place("dangling"), "dangling_bytes") == 1000 * 96
+    assert re.search(r"still pointed to\n.*\n.* 9\d\S*K  dangle\S* at subject.c:", text)
+
+
 def test_a_leak_stands_out_beside_larger_sites():
     with subject() as process:
         process.do("buffers 50", "records 5000", "leak")

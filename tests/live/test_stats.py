@@ -39,7 +39,14 @@ def test_every_field_has_the_value_of_stats_1(policy):
 
 
 @pytest.mark.parametrize(
-    "options", ["pools=0", "sample=20", "site_limit=5", "policy=once:address_budget=20M"]
+    "options",
+    [
+        "pools=0",
+        "sample=20",
+        "site_limit=5",
+        "policy=once:address_budget=20M",
+        "policy=once:collect=1:address_budget=160M",
+    ],
 )
 def test_so_it_has_under_other_options(options):
     with subject(options) as process:

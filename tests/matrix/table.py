@@ -66,6 +66,7 @@ ROWS = {
     "Two calls that the optimiser folded": "folded_calls read",
     "C++ factory, built by Clang": "factory read",
     "Constructors that tail-call `calloc`": "tail_constructors read",
+    "One site, and an encoded stale pointer": "one_site read encoded",
     "The program's own arena": "own_arena read",
 }
 
@@ -82,6 +83,7 @@ COLUMNS = {
     "mimalloc": Column(foreign="/usr/lib/*/libmimalloc.so.[0-9]"),
     "Scudo": Column(foreign="/usr/lib/llvm-19/lib/clang/*/lib/*/*scudo_standalone-x86_64.so"),
     **{f"`{name}`": Column(f"policy={name}") for name in ("site", "context", "once", "trap")},
+    "`once`, `collect=1`": Column("policy=once:collect=1"),
     "Rebuilt: tokens": Column(rebuild="-fsanitize=alloc-token"),
     "Rebuilt: no flag": Column(rebuild="-O2"),
     "Rebuilt: `context`": Column(rebuild="-fcling=context"),

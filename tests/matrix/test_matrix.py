@@ -26,11 +26,12 @@ INTENDED = {
     "`site`": (BEYOND_SITE, CONTAINED),
     "`context`": (BEYOND_CONTEXT, CONTAINED),
     "`once`": (BEYOND_ALL, CONTAINED),
+    "`once`, `collect=1`": (BEYOND_ALL | {"encoded"}, CONTAINED),
     "`trap`": (BEYOND_ALL, STOPPED),
     "Rebuilt: tokens": (BEYOND_SITE - {"tail_constructors"}, CONTAINED),
     "Rebuilt: no flag": (BEYOND_SITE - MERGED_BY_THE_OPTIMISER, CONTAINED),
     "Rebuilt: `context`": (BEYOND_EXACT_CONTEXTS, CONTAINED),
-    "Rebuilt: `nullify`": (BEYOND_ALL, STOPPED),
+    "Rebuilt: `nullify`": (BEYOND_ALL | {"encoded"}, STOPPED),
 }
 
 
@@ -39,7 +40,7 @@ def intended(name, row):
         return REACHED
     beyond, otherwise = INTENDED[name]
     shape, *arguments = ROWS[row].split()
-    if shape in beyond:
+    if beyond & {shape, *arguments}:
         return REACHED
     return STOPPED if "free" in arguments else otherwise
 

@@ -4,8 +4,8 @@ import fcntl
 from pathlib import Path
 
 import pytest
-from harness import BUILD, need, run
-from software.trial import assert_same_as_on_glibc
+from harness import BUILD, need, run, statistics
+from software.trial import assert_same_as_on_glibc, new_trial, result_on_glibc
 
 PROGRAMS = Path(__file__).parent / "programs"
 OUTPUT = BUILD / "test-programs" / "runtimes"
@@ -65,6 +65,14 @@ def test_runtime_gives_the_same_output_with_read_only_classification(runtime):
 @pytest.mark.parametrize("runtime", [java, node, go, ruby])
 def test_runtime_gives_the_same_output_under_sampling(runtime):
     assert_same_as_on_glibc("site", runtime, options="sample=20")
+
+
+@pytest.mark.parametrize("runtime", [java, node, go, ruby])
+def test_runtime_gives_the_same_output_while_its_threads_are_stopped_for_scans(runtime):
+    with new_trial("once", "collect=1:address_budget=96M") as trial:
+        assert runtime(trial) == result_on_glibc(runtime)
+        assert trial.messages() == []
+        assert max(statistics(path.read_text())["scans"] for path in trial.reports.iterdir()) > 0
 
 
 @pytest.mark.full

@@ -36,6 +36,14 @@ SAMPLES_PER_QUARTER = 15
 ALLOWED_GROWTH = {"rss_kib": 1.05, "mappings": 1.05, "heap_kib": 1.05, "address_space_kib": 1.25}
 
 
+# Under once, each server passes far more than this budget through the heap.
+each_heap = pytest.mark.parametrize(
+    "chosen, options",
+    [("site", ""), ("once", "collect=1:address_budget=32M:on_exhaustion=fail")],
+    ids=["site", "once"],
+)
+
+
 @functools.cache
 def offset_of_carved():
     """Of `space.carved` in the library; it is that structure's second word."""
@@ -86,7 +94,8 @@ def assert_flat(trial, server, quarters):
         assert max(quarter[name] for quarter in quarters[2:]) <= growth * quarters[1][name], name
 
 
-def test_redis_stays_flat_while_another_thread_frees_its_data():
+@each_heap
+def test_redis_stays_flat_while_another_thread_frees_its_data(chosen, options):
     turns = itertools.count()
 
     def replace_a_set():
@@ -99,13 +108,14 @@ def test_redis_stays_flat_while_another_thread_frees_its_data():
             assert int(redis(file, "SADD", key, *members)) == len(members)
             assert redis(file, "SRANDMEMBER", key) in members
 
-    with new_trial("site") as trial, reserved_port() as port:
+    with new_trial(chosen, options) as trial, reserved_port() as port:
         with serving(trial, redis_command(port), port) as server:
             quarters = [soak_quarter(server.pid, replace_a_set, 20) for _ in range(4)]
         assert_flat(trial, server, quarters)
 
 
-def test_python_web_server_stays_flat_with_a_new_thread_for_each_connection():
+@each_heap
+def test_python_web_server_stays_flat_with_a_new_thread_for_each_connection(chosen, options):
     generator = random.Random(0)
     files = {str(number): payload(generator) for number in range(40)}
 
@@ -118,7 +128,7 @@ def test_python_web_server_stays_flat_with_a_new_thread_for_each_connection():
             for link, name in zip(links[1:], generator.sample(list(files), CLIENTS), strict=False):
                 assert fetch(link, f"/{name}") == (200, files[name])
 
-    with new_trial("site") as trial, reserved_port() as port:
+    with new_trial(chosen, options) as trial, reserved_port() as port:
         (trial.directory / "site").mkdir()
         for name, content in files.items():
             (trial.directory / "site" / name).write_bytes(content)

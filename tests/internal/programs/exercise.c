@@ -2,8 +2,10 @@
 #include "exercise.h"
 
 #include "arch/arch.h"
+#include "collect/collect.h"
 #include "kernel.h"
 #include "model.h"
+#include "pool/budget.h"
 #include "space/space.h"
 
 #include <string.h>
@@ -44,9 +46,9 @@ static size_t setting(char **words, const char *name, size_t otherwise)
     return otherwise;
 }
 
-static struct plan read_plan(const char *options, char **words)
+static struct plan read_plan(const char *settings, char **words)
 {
-    struct plan plan = {.options = options};
+    struct plan plan = {.options = settings};
     kernel.seed = plan.seed = setting(words, "seed", 1);
     plan.steps = setting(words, "steps", 1000);
     plan.foreign = setting(words, "foreign", 0);
@@ -75,6 +77,10 @@ static void report(void)
     printf("reuses=%zu refused_requests=%zu probes=%zu heap_end=%zu page_size=%zu\n",
            model_reuses(), items_refused(), probes, (size_t)space.base + LOAD(space.carved),
            vm_page_size);
+    struct cling_stats stats = {0};
+    collector_add_statistics(&stats);
+    printf("scans=%zu failed_scans=%zu reclaimed=%zu addresses=%zu\n", stats.scans,
+           stats.failed_scans, stats.reclaimed_bytes, addresses_used());
     printf("calls=%zu occupied=%zu purges=%zu moves=%zu renewals=%zu\n", LOAD(kernel.calls),
            LOAD(kernel.occupied), LOAD(kernel.purges), LOAD(kernel.moves), LOAD(kernel.renewals));
 }

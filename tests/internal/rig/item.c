@@ -1,7 +1,7 @@
 #include "item.h"
 
+#include "kept.h"
 #include "kernel.h"
-#include "model.h"
 #include "os/options.h"
 
 #include <string.h>
@@ -10,6 +10,10 @@
 #define HEAD 32
 #define STRIDE 1021
 
+/* With the collector on, this share of the freed objects keeps a pointer for a while. */
+#define KEPT_ONE_IN 61
+
+static enum reuse rule;
 static _Atomic size_t refused;
 static _Atomic uint16_t threads;
 static _Thread_local uint16_t thread_number;
@@ -18,9 +22,15 @@ static _Thread_local unsigned char last_stamp;
 bool items_start(const char *settings)
 {
     bool started = rig_start(settings);
-    model_start(options.policy == POLICY_SITE      ? REUSE_BY_SITE
-                : options.policy == POLICY_CONTEXT ? REUSE_BY_THREAD
-                                                   : REUSE_NEVER);
+    rule = options.policy == POLICY_SITE      ? REUSE_BY_SITE
+           : options.policy == POLICY_CONTEXT ? REUSE_BY_THREAD
+                                              : REUSE_NEVER;
+    /* What the collector may do with memory to which the test keeps no pointer. */
+    bool runs_short = options.address_budget || kernel.commit_limit || kernel.fail_count;
+    model_start(!options.collect                ? rule
+                : runs_short                    ? REUSE_FREELY
+                : options.policy == POLICY_ONCE ? REUSE_BY_SITE
+                                                : rule);
     return started;
 }
 
@@ -99,15 +109,18 @@ static bool note_refusal(size_t size)
     return false;
 }
 
-static void enter(const struct item *item, size_t size, size_t alignment, bool is_new)
+static void enter(struct item *item, size_t size, size_t alignment, bool is_new)
 {
     if (!thread_number)
         thread_number = TALLY(threads, 1) + 1;
+    item->thread = is_new ? thread_number : item->thread;
     uintptr_t start = (uintptr_t)item->start;
     size_t usable = rig_usable_size(item->start);
     REQUIRE(usable >= size, "%zu bytes are usable of %zu", usable, size);
     struct birth birth = {start, size, alignment, usable, item->site, thread_number};
     const char *breach = is_new ? model_add(birth) : model_restore(start, usable);
+    if (!breach && is_new && options.collect)
+        breach = kept_check(birth, rule);
     REQUIRE(!breach, "%s: %zu bytes at %#lx for site %d", breach, size, start, item->site);
 }
 
@@ -152,6 +165,11 @@ void item_destroy(struct item *item)
         return;
     item_check(item);
     model_remove((uintptr_t)item->start);
+    static _Thread_local size_t frees;
+    if (options.collect && ++frees % KEPT_ONE_IN == 0)
+        kept_add(
+            (struct birth){(uintptr_t)item->start, item->size, .site = item->site, item->thread},
+            frees / KEPT_ONE_IN);
     rig_free(item->start);
     item->start = NULL;
 }

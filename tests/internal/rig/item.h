@@ -10,7 +10,7 @@
 struct item {
     unsigned char *start; /* NULL if there is no object */
     size_t size;
-    uint16_t site;
+    uint16_t site, thread;
     unsigned char stamp;
 };
 

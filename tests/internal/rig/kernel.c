@@ -1,5 +1,6 @@
 #include "kernel.h"
 
+#include "base/needs.h"
 #include "os/system.h"
 #include "rig.h"
 #include "space/space.h"
@@ -94,7 +95,8 @@ static long play_mmap(long start, long size, long protection, long flags)
 
 static long play_munmap(long start, long size)
 {
-    REQUIRE(!space_contains((void *)start), "heap addresses were unmapped at %#lx", start);
+    REQUIRE(needs.collector || !space_contains((void *)start),
+            "heap addresses were unmapped at %#lx", start);
     TALLY(kernel.committed, -(size_t)size);
     return munmap((void *)start, (size_t)size) ? -errno : 0;
 }

@@ -8,11 +8,14 @@
 #define PAGE 4096
 #define LARGEST_SMALL 32768
 
+/* Keeps the collector from taking a record for a pointer. */
+#define HIDING ((uint64_t)1 << 55)
+
 #define LEVEL_BITS 12
 #define FANOUT ((size_t)1 << LEVEL_BITS)
 
 struct owner {
-    uint64_t start : 62;  /* zero if there has been none */
+    uint64_t start : 62;  /* with HIDING set, or zero if there has been none */
     uint64_t is_live : 1; /* kept in the record of the object's first byte */
     uint64_t is_large : 1;
     uint32_t size; /* in granules: the class's limit if it is small, and the size if large */
@@ -93,7 +96,7 @@ static struct owner owner_of(struct birth birth)
     size_t least_large = birth.size > LARGEST_SMALL ? birth.size : LARGEST_SMALL + 1;
     size_t size = is_large ? least_large + GRANULE - 1 : class_limit(padded);
     return (struct owner){
-        .start = birth.start,
+        .start = birth.start | HIDING,
         .is_large = is_large,
         .size = (uint32_t)(size / GRANULE),
         .site = birth.site,
@@ -124,11 +127,12 @@ static const char *compare(const struct owner *first, const struct owner *next)
 
 static const char *claim(struct owner owner, size_t usable)
 {
-    uintptr_t end = owner.start + usable;
-    if ((owner.start | end) % GRANULE || usable == 0)
+    uintptr_t start = owner.start & ~HIDING;
+    uintptr_t end = start + usable;
+    if ((start | end) % GRANULE || usable == 0)
         return "an object is not made of whole granules";
     size_t span;
-    for (uintptr_t at = owner.start; at < end; at += span) {
+    for (uintptr_t at = start; at < end; at += span) {
         bool whole_page = owner.is_large && at % PAGE == 0 && end - at >= PAGE;
         struct owner *record = record_at(at, whole_page, &span);
         const char *breach = record->start ? compare(record, &owner) : NULL;
@@ -139,7 +143,7 @@ static const char *claim(struct owner owner, size_t usable)
         if (!record->start)
             *record = owner;
     }
-    first_record(owner.start)->is_live = true;
+    first_record(start)->is_live = true;
     return NULL;
 }
 
@@ -154,6 +158,8 @@ static bool any_owned(uintptr_t start, size_t usable, bool is_large)
 
 const char *model_add(struct birth birth)
 {
+    if (reuse == REUSE_FREELY)
+        return NULL;
     struct owner owner = owner_of(birth);
     if (any_owned(birth.start, birth.usable, owner.is_large)) {
         atomic_fetch_add_explicit(&reuses, 1, memory_order_relaxed);
@@ -165,10 +171,11 @@ const char *model_add(struct birth birth)
 
 void model_remove(uintptr_t start)
 {
-    first_record(start)->is_live = false;
+    if (reuse != REUSE_FREELY)
+        first_record(start)->is_live = false;
 }
 
 const char *model_restore(uintptr_t start, size_t usable)
 {
-    return claim(*first_record(start), usable);
+    return reuse == REUSE_FREELY ? NULL : claim(*first_record(start), usable);
 }

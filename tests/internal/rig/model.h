@@ -13,6 +13,7 @@ enum reuse {
     REUSE_BY_SITE,   /* by an object of the same site and size class, at the same offset */
     REUSE_BY_THREAD, /* the same, and from the same thread */
     REUSE_NEVER,
+    REUSE_FREELY, /* as far as this model goes; see kept.h */
 };
 
 struct birth {

@@ -7,6 +7,7 @@
 #include "core/start.h"
 #include "pool/census.h"
 #include "thread/fast.h"
+#include "thread/release.h"
 #include "thread/verify.h"
 
 #include <pthread.h>
@@ -81,7 +82,7 @@ void *rig_realloc(void *pointer, size_t size)
 
 void rig_free(void *pointer)
 {
-    if (!fast_free(pointer))
+    if (!fast_free(pointer) && !release_one_time_quickly(pointer))
         core_free(pointer, THIS_FRAME);
     KEEP_FRAME();
 }

@@ -1,6 +1,7 @@
 #include "workload.h"
 
 #include "base/bits.h"
+#include "collect/collect.h"
 #include "core/free.h"
 
 #define SITES 12
@@ -88,6 +89,8 @@ void workload_step(struct workload *workload)
         destroy_many(workload, index, workload_choose(workload, BURST_ITEMS));
     else if (kind < 17)
         core_trim(workload_choose(workload, 2) * 256 * KIB);
+    else if (kind < 18 && needs.collector)
+        collect_now();
     else if (kind < 60 || !item->start)
         create_many(workload, index, 1);
     else if (kind < 76)

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #pragma weak cling_malloc_at
+#pragma weak cling_collect
 
 #define NOINLINE __attribute__((noinline))
 #define KIB ((size_t)1024)
@@ -53,6 +54,15 @@ static NOINLINE void keep_buffers(size_t count)
 {
     for (size_t i = 0; i < count; i++)
         sink = malloc(2 * MIB); /* at:buffers */
+}
+
+/* Live objects lie between the freed ones, which keeps their buckets. */
+static NOINLINE void dangle(size_t count)
+{
+    for (size_t i = 0; i < 2 * count; i++)
+        slots[i] = malloc(96); /* at:dangling */
+    for (size_t i = 0; i < count; i++)
+        free(slots[2 * i]);
 }
 
 static NOINLINE void keep_named(size_t count)
@@ -176,6 +186,8 @@ static void obey(const char *verb, size_t count, const char *word)
     ON("records") keep_records(count);
     ON("buffers") keep_buffers(count);
     ON("named") keep_named(count);
+    ON("dangle") dangle(count);
+    ON("collect") cling_collect();
     ON("mix") mix_on_threads(count);
     ON("leak") pthread_create(&(pthread_t){0}, NULL, leak, NULL);
     ON("churn") start_churn(count);

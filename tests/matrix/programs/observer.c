@@ -1,7 +1,9 @@
-/* usage: observer SHAPE ACCESS [threads]
+/* usage: observer SHAPE ACCESS [threads|encoded]
  * Keeps pointers to freed objects of a shape's first type, makes objects of its second type, and
  * uses the stale pointers. Prints "reached" if one of them met a new object, and else "contained".
- * With `threads`, each batch of objects is made and freed on a new thread. */
+ * With `threads`, each batch of objects is made and freed on a new thread. With `encoded`, stale
+ * pointers are kept in a form that is no address. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,6 +24,9 @@ struct object {
 };
 
 static struct object *volatile stale[BATCH], *volatile live[BATCH];
+static volatile uintptr_t encoded[BATCH];
+static bool encodes;
+static size_t (*collect)(void);
 static const struct shape *shape;
 static bool (*access)(void);
 static bool reached;
@@ -105,12 +110,24 @@ static OUT_OF_LINE void make_batch(int type)
 static OUT_OF_LINE void *take_step(void *unused)
 {
     volatile int type = step % 2;
+    for (int i = 0; i < BATCH; i++)
+        live[i] = NULL;
+    if (collect) /* a program this small would never be scanned otherwise */
+        collect();
     make_batch(type);
+    for (int i = 0; encodes && type == 1 && i < BATCH; i++)
+        stale[i] = (struct object *)~encoded[i];
     if (type == 1 && step >= WARM_UP_STEPS)
         reached = access();
     /* After the last access the heap may hold a double free, so it is left alone. */
-    for (int i = 0; i < BATCH && !reached && step < STEPS - 1; i++)
-        shape->destroy((type ? live : stale)[i]);
+    for (int i = 0; i < BATCH && !reached && step < STEPS - 1; i++) {
+        struct object *object = (type ? live : stale)[i];
+        if (encodes && type == 0) {
+            encoded[i] = ~(uintptr_t)object;
+            stale[i] = NULL;
+        }
+        shape->destroy(object);
+    }
     return unused;
 }
 
@@ -126,9 +143,11 @@ int main(int argc, char **argv)
         if (strcmp(argv[2], accesses[i].name) == 0)
             access = accesses[i].run;
     if (!access) {
-        fputs("usage: observer SHAPE call|read|write|free [threads]\n", stderr);
+        fputs("usage: observer SHAPE call|read|write|free [threads|encoded]\n", stderr);
         return 2;
     }
+    encodes = argc > 3 && strcmp(argv[3], "encoded") == 0;
+    collect = (size_t (*)(void))dlsym(RTLD_DEFAULT, "cling_collect");
     shape = shape_find(argv[1]);
     if (shape->prepare)
         shape->prepare();
@@ -138,7 +157,7 @@ int main(int argc, char **argv)
         pthread_t thread;
         if (step == WARM_UP_STEPS)
             puts("warm");
-        if (argc == 3)
+        if (argc == 3 || encodes)
             take_step(NULL);
         else if (pthread_create(&thread, NULL, take_step, NULL) || pthread_join(thread, NULL))
             return 2;

@@ -3,6 +3,7 @@
 
 #include <complex.h>
 #include <errno.h>
+#include <immintrin.h>
 
 struct pair {
     double first, second;
@@ -76,35 +77,24 @@ CASE(an_int128_arrives_whole)
     check_wide();
 }
 
-// It comes back in one AVX register, or in memory.
-typedef double vector __attribute__((vector_size(32)));
-
-#ifdef __x86_64__
-#define WITH_VECTORS __attribute__((target("avx")))
-#define HAS_VECTORS __builtin_cpu_supports("avx")
-#else
-#define WITH_VECTORS
-#define HAS_VECTORS true
-#endif
-
-WITH_VECTORS OPAQUE static vector return_vector(double n)
+__attribute__((target("avx"))) OPAQUE static __m256d return_vector(double n)
 {
     ALLOCATE();
-    return (vector){n, n + 1, n + 2, n + 3};
+    return (__m256d){n, n + 1, n + 2, n + 3};
 }
 
-WITH_VECTORS OPAQUE static void check_vector(void)
+__attribute__((target("avx"))) OPAQUE static void check_vector(void)
 {
     for (int n = 0; n < ROUNDS; n++) {
-        vector result = return_vector(n);
+        __m256d result = return_vector(n);
         for (int lane = 0; lane < 4; lane++)
             CHECK(result[lane] == n + lane);
     }
 }
 
-CASE(a_wide_vector_arrives_whole)
+CASE(an_avx_vector_arrives_whole)
 {
-    if (!HAS_VECTORS)
+    if (!__builtin_cpu_supports("avx"))
         case_skip("this processor has no AVX");
     check_vector();
 }

@@ -9,9 +9,6 @@ project(
 
 cc = meson.get_compiler('c')
 
-if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64' or cc.sizeof('void *') != 8
-  error('libcling runs on x86-64 Linux only')
-endif
 if not cc.has_header_symbol('dlfcn.h', '_dl_find_object', args: '-D_GNU_SOURCE')
   error('libcling needs glibc 2.35 or later')
 endif
@@ -21,11 +18,9 @@ private_include = include_directories('include', 'src')
 
 # -fno-builtin-*: the compiler must not assume that our malloc is someone else's.
 # -fexceptions: std::bad_alloc is thrown through operator new.
-# -fcf-protection=return: without the mark, a process that loads us loses its shadow stack.
 core_args = [
   '-D_GNU_SOURCE',
   '-fexceptions',
-  '-fcf-protection=return',
   '-fno-strict-aliasing',
   '-fno-plt',
   '-fdata-sections',
@@ -49,6 +44,7 @@ if cc.get_id() == 'gcc' and get_option('optimization') != '0' and cc.has_link_ar
 endif
 
 subdir('src')
+core_args += port_args
 subdir('src/site/libunwind')
 
 exports = files('src/api/exports.map')
@@ -60,7 +56,7 @@ libcling = shared_library(
   c_args: core_args + whole_program_args,
   gnu_symbol_visibility: 'hidden',
   dependencies: libunwind,
-  link_args: unwind_link_args + whole_program_args + [
+  link_args: port_link_args + unwind_link_args + whole_program_args + [
     '-Wl,--version-script=' + meson.current_source_dir() / 'src/api/exports.map',
     '-Wl,-z,now,-z,relro,-z,nodelete,-z,initfirst',
     '-Wl,--sort-section=alignment',

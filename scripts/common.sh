@@ -20,3 +20,26 @@ configure() {
 is_configured() {
     [[ -f $build/build.ninja ]]
 }
+
+# Writes an apt.conf, for a state of its own in the current folder. It has indexes of one kind, deb
+# or deb-src, that match this release's own binary ones, and no third party's.
+private_apt() {
+    local codename targets
+    mkdir -p lists/partial cache/archives/partial none
+    cat >apt.conf <<END
+Dir::Etc::SourceList "$PWD/sources.list";
+Dir::Etc::SourceParts "$PWD/none";
+Dir::State::Lists "$PWD/lists";
+Dir::Cache "$PWD/cache";
+Acquire::Retries "1";
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+END
+    # shellcheck source=/dev/null
+    codename=$(source /etc/os-release && echo "${UBUNTU_CODENAME:-${VERSION_CODENAME:-sid}}")
+    targets=$(apt-get indextargets --no-release-info --format "$1 \$(REPO_URI) \$(RELEASE) main" \
+        'Identifier: Packages' 'Component: main' | sort -u)
+    grep -E " $codename(-updates|-security)? main$" <<<"$targets" >sources.list ||
+        grep -E " ((old)?stable|testing|unstable|sid) main$" <<<"$targets" >sources.list
+}

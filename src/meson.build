@@ -4,9 +4,6 @@ core_sources = files(
   'base/needs.c',
   'base/size_class.c',
   'base/text.c',
-  'arch/x86_64/guarded.S',
-  'arch/x86_64/machine.c',
-  'arch/x86_64/probe_stubs.S',
   'os/alias.c',
   'os/clock.c',
   'os/elf.c',
@@ -76,6 +73,7 @@ core_sources = files(
   'core/realloc.c',
   'core/start.c',
 )
+subdir('arch')
 subdir('report')
 subdir('collect')
 subdir('policy/audit')

@@ -5,12 +5,14 @@ import fcntl
 import hashlib
 import json
 import os
+import platform
 import re
 import shutil
 import signal
 import subprocess
 from pathlib import Path
 
+import emulator
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -19,9 +21,26 @@ LIBRARY = BUILD / "libcling.so"
 INCLUDE = ROOT / "include"
 SUPPORT = ROOT / "tests" / "support"
 
+
+def machine_of(path):
+    """The processor that a file is built for, or None."""
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        header = file.read(20)
+        if header.startswith(b"\x7fELF"):
+            return {62: "x86_64", 183: "aarch64"}.get(header[18])
+    return None
+
+
+# scripts/test --target builds for another processor, and unpacks a system for it.
+MACHINE = machine_of(LIBRARY) or platform.machine()
+EMULATED = platform.machine() != MACHINE
+SYSTEM = BUILD / "root" if EMULATED else Path("/")
+
 # Without -fno-builtin the compiler deletes the very calls that are under test.
 COMMON_FLAGS = ["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-fno-builtin"]
 COMMON_FLAGS += ["-pthread", f"-I{INCLUDE}", f"-I{SUPPORT}"]
+if MACHINE == "aarch64":
+    COMMON_FLAGS += [f"-mbranch-protection={emulator.BRANCH_PROTECTION}"]
 
 # What the command line adds to the options of every run.
 EXTRA_OPTIONS = []
@@ -37,6 +56,18 @@ def need(tool):
     if path is None:
         pytest.skip(f"{tool} is not installed")
     return path
+
+
+def need_for_target(tool):
+    """Like need, for a program that is to run under the library."""
+    return need(SYSTEM / "usr/bin" / tool if EMULATED else tool)
+
+
+def _compiler(name):
+    if not EMULATED:
+        return [need(name)]
+    target = f"{MACHINE}-linux-gnu"
+    return [need(name), f"--target={target}"] if "clang" in name else [need(f"{target}-{name}")]
 
 
 def unwinder():
@@ -65,8 +96,8 @@ def compile_program(sources, cc=None, flags=(), name=None, depends=()):
         sources = [sources]
     sources = [Path(source).resolve() for source in sources]
     is_cxx = any(source.suffix in (".cc", ".cpp") for source in sources)
-    compiler = need(cc or ("g++" if is_cxx else "gcc"))
-    command = [str(word) for word in (compiler, *COMMON_FLAGS, *sources, *flags)]
+    compiler = _compiler(cc or ("g++" if is_cxx else "gcc"))
+    command = [str(word) for word in (*compiler, *COMMON_FLAGS, *sources, *flags)]
 
     name = name or sources[0].stem
     folder = BUILD / "test-programs" / f"{name}-{_fingerprint(command, sources, depends)}"
@@ -105,12 +136,15 @@ def run(cmd, options="", preload=LIBRARY, env=None, timeout=120, input=None, tex
     together with its children, and the test fails.
     """
     cmd = [str(word) for word in ([cmd] if isinstance(cmd, str | Path) else cmd)]
+    variables = environment(options, preload, env)
+    if EMULATED and machine_of(cmd[0]) == MACHINE:
+        cmd = [*emulator.command(SYSTEM, variables.pop("LD_PRELOAD", None)), *cmd]
     popen.setdefault("stdin", subprocess.DEVNULL if input is None else subprocess.PIPE)
     popen.setdefault("stdout", subprocess.PIPE)
     popen.setdefault("stderr", subprocess.PIPE)
     with subprocess.Popen(
         cmd,
-        env=environment(options, preload, env),
+        env=variables,
         errors="replace" if text else None,
         start_new_session=True,
         **popen,

@@ -1,6 +1,6 @@
 #include "api/complaints.h"
 
-#include "base/describe.h"
+#include "os/describe.h"
 #include "os/log.h"
 
 #include <string.h>

@@ -12,7 +12,7 @@
  *
  * The notes must end within the library's first page, which is all that a core dump has of it. */
 #include "api/start.h"
-#include "base/describe.h"
+#include "os/describe.h"
 #include "policy/nullify/recent.h"
 #include "policy/trap/area.h"
 #include "policy/trap/window.h"

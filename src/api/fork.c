@@ -3,12 +3,15 @@
 #include "core/fork.h"
 #include "os/lock.h"
 
-#include <pthread.h>
-
 /* glibc's lock on its list of streams. */
 extern void stream_list_lock(void) __asm__("_IO_list_lock");
 extern void stream_list_unlock(void) __asm__("_IO_list_unlock");
 extern void stream_list_reset_lock(void) __asm__("_IO_list_resetlock");
+
+/* pthread_atfork is a call of this, in an object of libc_nonshared.a that may lack the marks for
+ * control-flow protection. A module that is never unloaded needs no handle. */
+extern int fork_handlers_add(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                             void *handle) __asm__("__register_atfork");
 
 static _Atomic bool has_handlers;
 
@@ -37,7 +40,7 @@ static void after_fork_in_child(void)
 void fork_handlers_start(void)
 {
     STORE(has_handlers,
-          pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0);
+          fork_handlers_add(before_fork, after_fork_in_parent, after_fork_in_child, NULL) == 0);
 }
 
 /* The stream list serves, since before_fork takes it first and it is recursive. Without that

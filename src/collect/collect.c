@@ -1,10 +1,10 @@
 #include "collect/collect.h"
 
-#include "base/describe.h"
 #include "collect/mark.h"
 #include "collect/scan.h"
 #include "collect/sweep.h"
 #include "os/clock.h"
+#include "os/describe.h"
 #include "os/log.h"
 #include "os/process.h"
 #include "os/signal_calls.h"

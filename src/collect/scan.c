@@ -42,7 +42,7 @@ bool scan_start(void)
 
 NOINLINE bool scan_stack_is_plain(void)
 {
-    if (!stack_is_first((uintptr_t)THIS_FRAME))
+    if (!stack_is_first(frame_base(THIS_FRAME)))
         return false;
     struct cursor cursor = cursor_above(THIS_FRAME);
     struct frame_rule rule;
@@ -194,7 +194,7 @@ static const char *mark_all(void)
 
 static NOINLINE const char *scan_above_here(void)
 {
-    job.stack_pointer = (uintptr_t)THIS_FRAME;
+    job.stack_pointer = frame_base(THIS_FRAME);
     const char *failure = threads_stop_for(mark_all);
     KEEP_FRAME();
     return failure;

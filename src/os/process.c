@@ -1,5 +1,6 @@
 #include "os/process.h"
 
+#include "arch/arch.h"
 #include "base/bits.h"
 #include "os/system.h"
 
@@ -43,7 +44,7 @@ uint64_t process_random(void)
 uintptr_t process_address_end(void)
 {
     /* The kernel puts these bytes on the first stack, and that at the top. */
-    return power_of_two_above(getauxval(AT_RANDOM));
+    return min_size(power_of_two_above(getauxval(AT_RANDOM)), (size_t)1 << HEAP_ADDRESS_BITS);
 }
 
 static struct rlimit limit_of(int resource)

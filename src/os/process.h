@@ -10,7 +10,7 @@ long process_id(void);
 
 uint64_t process_random(void);
 
-/* The end of the addresses that the kernel hands out: a power of two. */
+/* The end of the addresses that the kernel hands out and the heap may use: a power of two. */
 uintptr_t process_address_end(void);
 
 /* The soft limit on a resource, such as RLIMIT_AS. */

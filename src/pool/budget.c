@@ -1,7 +1,7 @@
 #include "pool/budget.h"
 
-#include "base/describe.h"
 #include "base/needs.h"
+#include "os/describe.h"
 #include "os/log.h"
 #include "os/options.h"
 #include "os/process.h"

@@ -1,6 +1,6 @@
 #include "pool/census.h"
 
-#include "base/describe.h"
+#include "os/describe.h"
 #include "pool/bucket.h"
 #include "pool/once.h"
 

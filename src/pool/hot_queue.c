@@ -1,7 +1,7 @@
 #include "pool/hot_queue.h"
 
-#include "base/describe.h"
 #include "os/clock.h"
+#include "os/describe.h"
 
 /* The margin above the peak: a base, and this share of what hot_percent allows. */
 #define MARGIN_MIN MIB

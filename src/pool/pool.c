@@ -1,7 +1,7 @@
 #include "pool/pool.h"
 
-#include "base/describe.h"
 #include "base/needs.h"
+#include "os/describe.h"
 #include "pool/bucket.h"
 #include "space/meta.h"
 

@@ -15,8 +15,6 @@
  * plugin, and from a hash of an identity to the plugin that was last unloaded with it. */
 enum { BY_ADDRESS = 1, BY_RECORD, BY_IDENTITY };
 
-_Static_assert(sizeof(struct frame_rule) == sizeof(uint64_t), "a rule is read and written at once");
-
 /* A module that can be unloaded. */
 struct plugin {
     struct call *calls;

@@ -27,7 +27,7 @@ ALWAYS_INLINE struct cursor cursor_above(const struct frame *frame)
     return (struct cursor){
         .address = probe_see_through(frame->return_address),
         .at = at,
-        .stack = {.start = align_down((uintptr_t)frame, SMALL_PAGE),
+        .stack = {.start = align_down(frame_base(frame), SMALL_PAGE),
                   .end = align_up(at.sp, SMALL_PAGE)},
     };
 }
@@ -47,6 +47,6 @@ ALWAYS_INLINE bool cursor_step(struct cursor *cursor, struct frame_rule rule)
     if (UNLIKELY(!frame_is_aligned(&cursor->at) ||
                  (rule.may_switch && !stack_span_claim(&cursor->stack))))
         cursor->is_doubtful = true;
-    cursor->address = probe_see_through(*cursor->at.return_slot);
+    cursor->address = probe_see_through(frame_return_address(&cursor->at));
     return true;
 }

@@ -17,11 +17,6 @@
 #include <libunwind.h>
 #include <string.h>
 
-#define MARK_SP ((unw_word_t)0x4100 << 48)
-#define MARK_FP ((unw_word_t)0x4200 << 48)
-#define MARK_LOADED ((unw_word_t)0x0001 << 48) /* added to an address, the word stored there */
-#define FRAME_MAX GIB
-
 /* How far from a call its function is searched for a switch of stacks. */
 #define SWITCH_REACH KIB
 
@@ -35,12 +30,22 @@ static const unsigned char table_signature[] = {0x01, 0x1b, 0x03, 0x3b};
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
                                               unw_proc_info_t *, int, void *);
 
+struct step {
+    unw_word_t ip;
+    struct marked_step marks;
+    struct unwind_notes notes;
+    bool is_pinned;
+    unw_word_t function_start, function_end;
+    struct module module; /* that was last read from */
+};
+
 /* libunwind has locks of its own, so fork waits here for a step to end. This also covers the
- * cursor, which is too large for a small stack. */
+ * step and the cursor, which are too large for a small stack. */
 static struct lock lock;
 static _Atomic uintptr_t lock_holder;
 static enum { UNWINDER_UNTRIED, UNWINDER_WORKS, UNWINDER_BROKEN } health;
 SPARSE static struct { /* together, so that a step touches few pages */
+    struct step step;
     unw_cursor_t cursor;
     /* unw_create_addr_space would call malloc, which may be the program's own and not ready. It
      * only puts the accessors into zeroed memory, of which a space without a cache uses the start.
@@ -49,15 +54,6 @@ SPARSE static struct { /* together, so that a step touches few pages */
 } memory;
 
 static _Atomic bool ready;
-
-struct step {
-    unw_word_t ip;
-    unw_word_t first_load;
-    bool is_at_call;
-    bool is_pinned;
-    unw_word_t function_start, function_end;
-    struct module module; /* that was last read from */
-};
 
 static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *procedure,
                           int need_unwind_info, void *argument)
@@ -70,6 +66,8 @@ static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
         return -UNW_ESTOPUNWIND;
     uint32_t count;
     memcpy(&count, module.unwind_table + TABLE_COUNT_OFFSET, sizeof count);
+    unwind_notes_read(&step->notes, module.unwind_table, module.unwind_table + TABLE_OFFSET, count,
+                      ip);
     unw_dyn_info_t table = {
         .start_ip = module.start,
         .end_ip = module.end,
@@ -108,10 +106,11 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
     if (write)
         return -UNW_EINVAL;
     if (address >= MARK_SP - FRAME_MAX) {
-        step->first_load = step->first_load ? step->first_load : address;
+        step->marks.first_load = step->marks.first_load ? step->marks.first_load : address;
         *value = address + MARK_LOADED;
     } else if (module_contains(&step->module, address) || module_find(address, &step->module)) {
         memcpy(value, (const void *)address, sizeof *value);
+        *value = unwind_notes_filter(&step->notes, address, *value);
     } else {
         return -UNW_EINVAL;
     }
@@ -123,10 +122,12 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 {
     (void)space;
     const struct step *step = argument;
-    if (write || (number != UNW_REG_IP && number != UNW_REG_SP && number != UNWIND_FRAME_POINTER))
-        return -UNW_EBADREG;
-    *value = number == UNW_REG_IP ? step->ip : number == UNW_REG_SP ? MARK_SP : MARK_FP;
-    return 0;
+    *value = number == UNWIND_PC              ? step->ip
+             : number == UNW_REG_SP           ? MARK_SP
+             : number == UNWIND_FRAME_POINTER ? MARK_FP
+             : number == UNWIND_LINK          ? MARK_LINK
+                                              : 0;
+    return write || !*value ? -UNW_EBADREG : 0;
 }
 
 void frame_rules_start(void)
@@ -137,72 +138,58 @@ void frame_rules_start(void)
     PUBLISH(ready, true);
 }
 
-static struct frame_rule rule_of(const struct step *step, enum frame_rule_kind kind,
-                                 unw_word_t offset, unw_word_t saved_fp)
+static struct frame_rule rule_of(const struct step *step)
 {
+    struct frame_rule rule = frame_rule_of_marks(&step->marks, &step->notes);
+    if (rule.kind == FRAME_NONE)
+        return rule;
     enum stack_change change =
         machine_stack_change(max_size(step->function_start, step->ip - SWITCH_REACH),
                              min_size(step->function_end, step->ip + SWITCH_REACH));
-    if (kind == FRAME_STACK_POINTER && change != STACK_FIXED)
+    if (rule.kind == FRAME_STACK_POINTER && change != STACK_FIXED)
         return (struct frame_rule){0};
-    return (struct frame_rule){(int32_t)offset, (uint16_t)saved_fp, kind, step->is_pinned,
-                               change == STACK_LOADED};
+    rule.is_pinned = step->is_pinned;
+    rule.may_switch = change == STACK_LOADED;
+    return rule;
 }
 
-/* The rule that gave the caller these registers. */
-static struct frame_rule rule_from(const struct step *step, unw_word_t ip, unw_word_t sp,
-                                   unw_word_t fp)
+static struct frame_rule rule_by_stepping(uintptr_t ip, bool is_at_call)
 {
-    const struct frame_rule none = {0};
-    if (ip != sp - sizeof(uintptr_t) + MARK_LOADED)
-        return none;
-    if (sp == step->first_load + MARK_LOADED && MARK_FP - step->first_load < FRAME_MAX &&
-        fp == MARK_FP + MARK_LOADED)
-        return rule_of(step, FRAME_REALIGNED, step->first_load - MARK_FP, 0);
-
-    unw_word_t saved_fp = fp == MARK_FP ? 0 : sp + MARK_LOADED - fp;
-    if (saved_fp > UINT16_MAX)
-        return none;
-    /* A frame of just the return address cannot make an aligned call. It is what hand-written
-     * code at the base of a coroutine's stack claims when it says nothing. */
-    if (sp - MARK_SP < FRAME_MAX && sp - MARK_SP > (step->is_at_call ? sizeof(uintptr_t) : 0))
-        return rule_of(step, FRAME_STACK_POINTER, sp - MARK_SP, saved_fp);
-    if (sp - MARK_FP < FRAME_MAX && saved_fp)
-        return rule_of(step, FRAME_FRAME_POINTER, sp - MARK_FP, saved_fp);
-    return none;
-}
-
-static struct frame_rule rule_by_stepping(struct step *step)
-{
-    unw_word_t ip;
-    unw_word_t sp;
-    unw_word_t fp;
+    struct step *step = &memory.step;
+    *step = (struct step){.ip = ip, .marks.is_at_call = is_at_call};
+    struct marked_step *marks = &step->marks;
     unw_cursor_t *cursor = &memory.cursor;
     unwinder_begin_step();
     if (unw_init_remote(cursor, (unw_addr_space_t)memory.address_space, step) < 0 ||
-        unw_step(cursor) <= 0 || unw_get_reg(cursor, UNW_REG_IP, &ip) < 0 ||
-        unw_get_reg(cursor, UNW_REG_SP, &sp) < 0 ||
-        unw_get_reg(cursor, UNWIND_FRAME_POINTER, &fp) < 0 ||
-        (step->is_at_call && !machine_follows_call(step->ip + 1)))
+        unw_step(cursor) <= 0 || unw_get_reg(cursor, UNW_REG_IP, &marks->ip) < 0 ||
+        unw_get_reg(cursor, UNW_REG_SP, &marks->sp) < 0 ||
+        unw_get_reg(cursor, UNWIND_FRAME_POINTER, &marks->fp) < 0 || !step->function_start ||
+        (is_at_call && !machine_follows_call(ip + 1)))
         return (struct frame_rule){0};
-    return rule_from(step, ip, sp, fp);
+    return rule_of(step);
 }
 
-/* Whether the caller's rule comes out as that of a function with a frame pointer. */
-static NOINLINE bool caller_has_standard_rule(void)
+/* `context` is the positions at either end of a frame. */
+static bool is_in_frame(uintptr_t address, void *context)
 {
-    uintptr_t address = (uintptr_t)__builtin_return_address(0);
-    struct step step = {.ip = address - 1, .is_at_call = true};
-    struct frame_rule rule = rule_by_stepping(&step);
-    return rule.kind == FRAME_FRAME_POINTER && rule.offset == sizeof(struct frame) &&
-           rule.saved_fp == sizeof(struct frame);
+    const struct frame_position *ends = context;
+    return address >= ends[0].sp && address < ends[1].sp;
+}
+
+/* Whether the rule of the caller, whose frame this is, leads to where the compiler says. */
+static NOINLINE bool caller_has_right_rule(const struct frame *outer)
+{
+    struct frame_position ends[] = {frame_caller(THIS_FRAME), frame_caller(outer)};
+    struct frame_position at = ends[0];
+    struct frame_rule rule = rule_by_stepping(frame_return_address(&at) - 1, true);
+    return frame_step(&at, rule, is_in_frame, ends) && at.sp == ends[1].sp && at.fp == ends[1].fp &&
+           frame_return_address(&at) == outer->return_address;
 }
 
 /* libunwind's structures differ between versions of one soname, and a wrong one fails in silence.
  * So the first rule to be read is one whose answer is known. */
 static NOINLINE COLD void unwinder_try(void)
 {
-    __asm__ volatile("" : : "r"(__builtin_frame_address(0))); /* gives this a frame pointer */
     *unw_get_accessors((unw_addr_space_t)memory.address_space) = (unw_accessors_t){
         .find_proc_info = find_procedure,
         .put_unwind_info = put_procedure,
@@ -210,13 +197,13 @@ static NOINLINE COLD void unwinder_try(void)
         .access_mem = access_memory,
         .access_reg = access_register,
     };
-    health = caller_has_standard_rule() ? UNWINDER_WORKS : UNWINDER_BROKEN;
+    health = caller_has_right_rule(THIS_FRAME) ? UNWINDER_WORKS : UNWINDER_BROKEN;
     if (health == UNWINDER_BROKEN)
         log_message("libunwind cannot read libcling's own frames, so the callers of a wrapper will "
                     "share memory; rebuild libcling on this system");
 }
 
-static bool read_at(struct step *step, struct frame_rule *rule)
+static bool read_at(uintptr_t ip, bool is_at_call, struct frame_rule *rule, uintptr_t *function)
 {
     if (!ACQUIRE(ready) || LOAD(lock_holder) == thread_identity())
         return false;
@@ -225,7 +212,8 @@ static bool read_at(struct step *step, struct frame_rule *rule)
     STORE(lock_holder, thread_identity());
     if (health == UNWINDER_UNTRIED)
         unwinder_try();
-    *rule = health == UNWINDER_WORKS ? rule_by_stepping(step) : (struct frame_rule){0};
+    *rule = health == UNWINDER_WORKS ? rule_by_stepping(ip, is_at_call) : (struct frame_rule){0};
+    *function = health == UNWINDER_WORKS ? memory.step.function_start : 0;
     STORE(lock_holder, 0);
     lock_release(&lock);
     errno = saved_errno;
@@ -234,15 +222,12 @@ static bool read_at(struct step *step, struct frame_rule *rule)
 
 bool frame_rule_read(uintptr_t return_address, struct frame_rule *rule, uintptr_t *function)
 {
-    struct step step = {.ip = return_address - 1, .is_at_call = true};
-    bool is_read = read_at(&step, rule);
-    *function = step.function_start;
-    return is_read;
+    return read_at(return_address - 1, true, rule, function);
 }
 
 bool frame_rule_read_interrupted(uintptr_t instruction, struct frame_rule *rule)
 {
-    return read_at(&(struct step){.ip = instruction}, rule);
+    return read_at(instruction, false, rule, &(uintptr_t){0});
 }
 
 void frame_rule_locks(lock_action *action)

@@ -24,11 +24,6 @@ static bool site_is_current(const struct site *site)
     return site_is_complete(site) && site_find(node->parent, node->call->address) == node;
 }
 
-static uint32_t distance_of(const void *word, const struct frame *frame)
-{
-    return (uint32_t)((uintptr_t)word - (uintptr_t)frame);
-}
-
 /* Repeats the walk, and fills in all but the return addresses. Returns the number of words, or zero
  * if they cannot be laid out. `path` may be NULL, to count them. */
 static size_t lay_out(struct site *site, const struct frame *frame, struct path_word *path)
@@ -39,12 +34,12 @@ static size_t lay_out(struct site *site, const struct frame *frame, struct path_
         struct frame_rule rule = node_inward(site, left)->frame_rule;
         const uintptr_t *words[FRAME_LINKS_MAX + 1];
         size_t links = frame_links(&cursor.at, rule, words);
-        if (!cursor_step(&cursor, rule) || cursor.at.sp - (uintptr_t)frame > INT32_MAX)
+        if (!cursor_step(&cursor, rule) || cursor.at.sp - frame_base(frame) > INT32_MAX)
             return 0;
         words[links] = cursor.at.return_slot;
         for (size_t i = 0; path && i <= links; i++) {
-            path[count + i - 1].next = distance_of(words[i], frame) + PATH_BIAS;
-            STORE(path[count + i].expected, i < links ? (uintptr_t)frame - *words[i] : 0);
+            path[count + i - 1].next = frame_offset_of(frame, words[i]) + PATH_BIAS;
+            STORE(path[count + i].expected, i < links ? frame_base(frame) - *words[i] : 0);
         }
         count += links + 1;
     }

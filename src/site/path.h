@@ -8,10 +8,10 @@
 #include "arch/arch.h"
 
 struct path_word {
-    /* A return address. For a link, such as a saved frame pointer, the entry point's frame less
-     * its value, which is negative. */
+    /* A return address. For a link, such as a saved frame pointer, the entry point's frame_base
+     * less its value, which is negative. */
     _Atomic uintptr_t expected;
-    uint32_t next; /* the next word's distance from that frame, plus PATH_BIAS; zero in the last */
+    uint32_t next; /* the next word's offset from that base, plus PATH_BIAS; zero in the last */
     uint32_t site; /* its number */
 };
 
@@ -34,10 +34,10 @@ ALWAYS_INLINE bool path_matches(const struct path_word *word, const struct frame
     if (UNLIKELY(*found != ACQUIRE(word->expected)))
         return false;
     while (word->next) {
-        *found = *(const uintptr_t *)((const char *)frame + word->next - PATH_BIAS);
+        *found = frame_word_strip(frame_word_at(frame, (size_t)word->next - PATH_BIAS));
         uintptr_t expected = LOAD((++word)->expected);
         if (UNLIKELY(*found != expected) &&
-            (!path_word_is_link(expected) || (*found += expected) != (uintptr_t)frame))
+            (!path_word_is_link(expected) || (*found += expected) != frame_base(frame)))
             return false;
     }
     return true;

@@ -1,56 +1,34 @@
 #include "site/pinned.h"
 
-#include "base/bits.h"
+#include "base/reader.h"
 #include "os/symbol.h"
 
 /* The pointer encodings that compilers use in an exception table. */
 enum { ENCODING_LEB128 = 0x01, ENCODING_FOUR_BYTES = 0x03, ENCODING_OMITTED = 0xff };
 
-/* Reads zeros past its end. */
-struct reader {
-    const unsigned char *next, *end;
-};
-
-static size_t read_byte(struct reader *reader)
+static size_t read_encoded(struct reader *reader, size_t encoding)
 {
-    return reader->next < reader->end ? *reader->next++ : 0;
-}
-
-static size_t read_number(struct reader *reader, size_t encoding)
-{
-    enum { MORE = 0x80 };
-    size_t value = 0;
-    if (encoding == ENCODING_FOUR_BYTES) {
-        for (unsigned shift = 0; shift < 32; shift += 8)
-            value |= read_byte(reader) << shift;
-        return value;
-    }
-    size_t byte = MORE;
-    for (unsigned shift = 0; byte >= MORE && shift < WORD_BITS; shift += 7) {
-        byte = read_byte(reader);
-        value |= byte % MORE << shift;
-    }
-    return value;
+    return encoding == ENCODING_FOUR_BYTES ? reader_fixed(reader, 4) : reader_number(reader);
 }
 
 /* Whether an exception table lists the call as one that exceptions pass, with at most a clean-up.
  * A call that it does not list ends the program. */
 static bool table_lets_pass(struct reader table, size_t offset)
 {
-    if (read_byte(&table) != ENCODING_OMITTED) /* the base of the landing pads */
+    if (reader_fixed(&table, 1) != ENCODING_OMITTED) /* the base of the landing pads */
         return false;
-    if (read_byte(&table) != ENCODING_OMITTED) /* the place of the types */
-        read_number(&table, ENCODING_LEB128);
-    size_t encoding = read_byte(&table);
-    size_t size = read_number(&table, ENCODING_LEB128);
+    if (reader_fixed(&table, 1) != ENCODING_OMITTED) /* the place of the types */
+        reader_number(&table);
+    size_t encoding = reader_fixed(&table, 1);
+    size_t size = reader_number(&table);
     if ((encoding != ENCODING_LEB128 && encoding != ENCODING_FOUR_BYTES) ||
         size > (size_t)(table.end - table.next))
         return false;
     for (table.end = table.next + size; table.next < table.end;) {
-        size_t start = read_number(&table, encoding);
-        size_t length = read_number(&table, encoding);
-        read_number(&table, encoding); /* the landing pad */
-        size_t action = read_number(&table, ENCODING_LEB128);
+        size_t start = read_encoded(&table, encoding);
+        size_t length = read_encoded(&table, encoding);
+        read_encoded(&table, encoding); /* the landing pad */
+        size_t action = reader_number(&table);
         if (offset - start < length)
             return action == 0;
     }

@@ -11,7 +11,8 @@
 static inline struct probe_record *probe_at(uintptr_t address)
 {
     uintptr_t offset = address - (uintptr_t)probe_stubs;
-    if (offset >= sizeof probe_stubs || offset % PROBE_STUB_SIZE != PROBE_STUB_ENTRY)
+    if (offset >= (size_t)PROBE_COUNT * PROBE_STUB_SIZE ||
+        offset % PROBE_STUB_SIZE != PROBE_STUB_ENTRY)
         return NULL;
     return &probe_records[offset / PROBE_STUB_SIZE];
 }
@@ -23,16 +24,16 @@ static inline uintptr_t probe_see_through(uintptr_t address)
     return probe ? probe->resume : address;
 }
 
-/* Whether this thread may rewrite return addresses. */
-bool probe_is_allowed(void);
+/* Whether this thread may rewrite the return slot of a position. */
+bool probe_is_allowed(const struct frame_position *at);
 
-/* Probes the function whose return address is in `slot`, sharing any probe that is there. Returns
- * NULL once the stubs have run out. */
-struct probe_record *probe_plant(uintptr_t *slot);
+/* Probes the function that returns to a position, sharing any probe that is there. Returns NULL
+ * once the stubs have run out. */
+struct probe_record *probe_plant(const struct frame_position *at);
 
 /* Notes that a walk has come by a stub, in a return slot on this thread's live stack. A stub hides
  * the caller from the fast path, so one that keeps being in the way is taken out again. */
-void probe_pass(uintptr_t *slot);
+void probe_pass(const struct frame_position *at);
 
 /* How many stubs have been used. */
 size_t probes_planted(void);

@@ -1,6 +1,6 @@
 #include "site/site.h"
 
-#include "base/describe.h"
+#include "os/describe.h"
 #include "os/module.h"
 #include "site/ruling.h"
 #include "site/trial.h"
@@ -251,8 +251,9 @@ ALWAYS_INLINE void step_to_caller(struct cursor *cursor, struct frame_rule rule)
     if (UNLIKELY(!cursor_step(cursor, rule))) {
         cursor->address = 0;
         cursor->is_doubtful = true;
-    } else if (UNLIKELY(cursor->address != *cursor->at.return_slot) && !cursor->is_doubtful) {
-        probe_pass(cursor->at.return_slot);
+    } else if (UNLIKELY(cursor->address != frame_return_address(&cursor->at)) &&
+               !cursor->is_doubtful) {
+        probe_pass(&cursor->at);
     }
 }
 

@@ -60,11 +60,11 @@ enum verdict trial_verdict(struct call *call)
     return (enum verdict)ACQUIRE(call->verdict);
 }
 
-/* `slot` is the function's return slot, which may be rewritten. */
-static enum verdict trial_advance(struct trial *trial, uintptr_t *slot, uintptr_t object,
-                                  size_t size)
+/* `at` is where the function returns to, by a slot that may be rewritten. */
+static enum verdict trial_advance(struct trial *trial, const struct frame_position *at,
+                                  uintptr_t object, size_t size)
 {
-    if (trial->probe && trial->probe != probe_at(*slot)) {
+    if (trial->probe && trial->probe != probe_at(frame_return_address(at))) {
         if (++trial->waits < WAITS_FOR_LOST)
             return VERDICT_OPEN;
         if (++trial->losses == LOSSES_FOR_WRAPPER)
@@ -72,7 +72,7 @@ static enum verdict trial_advance(struct trial *trial, uintptr_t *slot, uintptr_
         trial->probe = NULL;
     }
     if (!trial->probe) {
-        trial->probe = probe_plant(slot);
+        trial->probe = probe_plant(at);
         trial->repeats = trial->waits = 0;
         if (!trial->probe)
             return VERDICT_WRAPPER;
@@ -84,11 +84,11 @@ static enum verdict trial_advance(struct trial *trial, uintptr_t *slot, uintptr_
 
 /* Virtual machines read the return slots of the native functions that they call, so only a return
  * into code with unwind information is rewritten. */
-static bool may_rewrite(const uintptr_t *slot)
+static bool may_rewrite(const struct frame_position *at)
 {
-    if (!probe_is_allowed())
+    if (!probe_is_allowed(at))
         return false;
-    struct call *caller = call_at(probe_see_through(*slot));
+    struct call *caller = call_at(probe_see_through(frame_return_address(at)));
     struct frame_rule rule;
     return caller && call_frame_rule(caller, &rule) && rule.kind != FRAME_NONE && !rule.is_pinned;
 }
@@ -108,10 +108,9 @@ void trial_observe(struct call *call, const struct cursor *cursor, const void *o
     if (!call_frame_rule(call, &rule))
         return;
     struct cursor caller = *cursor;
-    uintptr_t *slot =
-        cursor_step(&caller, rule) && !caller.is_doubtful ? caller.at.return_slot : NULL;
+    bool is_reached = cursor_step(&caller, rule) && !caller.is_doubtful;
     /* What cannot be probed may be a wrapper. Taking it for one only separates more. */
-    enum verdict verdict = slot && may_rewrite(slot) ? VERDICT_OPEN : VERDICT_WRAPPER;
+    enum verdict verdict = is_reached && may_rewrite(&caller.at) ? VERDICT_OPEN : VERDICT_WRAPPER;
 
     lock_acquire(&sites_lock);
     take_result(call);
@@ -119,7 +118,7 @@ void trial_observe(struct call *call, const struct cursor *cursor, const void *o
         if (verdict == VERDICT_OPEN && !call->trial)
             call->trial = meta_allocate(sizeof *call->trial);
         if (verdict == VERDICT_OPEN && call->trial)
-            verdict = trial_advance(call->trial, slot, (uintptr_t)object, size);
+            verdict = trial_advance(call->trial, &caller.at, (uintptr_t)object, size);
         if (verdict != VERDICT_OPEN)
             decide(call, verdict);
     }

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 
+#include <libunwind.h>
 #include <sys/mman.h>
 
 /* A step needs one object for the procedure, and one for each saved state that is open at once.
@@ -32,9 +33,13 @@ void unwinder_begin_step(void)
 
 #define WRAP(name) __asm__("__wrap_" #name)
 
-void objects_add_kind(void *pool, size_t size, size_t reserve) WRAP(_UIx86_64__mempool_init);
-void *objects_take(void *pool) WRAP(_UIx86_64__mempool_alloc);
-void objects_give(void *pool, void *object) WRAP(_UIx86_64__mempool_free);
+/* libunwind's own names begin with that of the processor. */
+#define WRAP_EXPANDED(name) WRAP(name)
+#define WRAP_OWN(name) WRAP_EXPANDED(UNW_PASTE(UNW_PASTE(_UI, UNW_TARGET), __##name))
+
+void objects_add_kind(void *pool, size_t size, size_t reserve) WRAP_OWN(mempool_init);
+void *objects_take(void *pool) WRAP_OWN(mempool_alloc);
+void objects_give(void *pool, void *object) WRAP_OWN(mempool_free);
 
 void objects_add_kind(void *pool, size_t size, size_t reserve)
 {
@@ -74,6 +79,10 @@ static long return_failure(void)
 }
 
 #define REPLACE(name, function) long wrap_##name(void) WRAP(name) __attribute__((alias(#function)))
+
+/* Some versions call this part of the local mode although it was left out. */
+long skip_validation(void) WRAP_EXPANDED(UNW_ARCH_OBJ(init_mem_validate))
+    __attribute__((alias("return_zero")));
 
 /* Our own lock covers each step. */
 REPLACE(pthread_mutex_lock, return_zero);

@@ -1,7 +1,7 @@
 #include "space/meta.h"
 
-#include "base/describe.h"
 #include "base/size_class.h"
+#include "os/describe.h"
 #include "os/vm.h"
 
 #include <string.h>

@@ -38,7 +38,7 @@ ALWAYS_INLINE uint64_t cache_tag_of_root(uint32_t root)
 
 ALWAYS_INLINE uint64_t cache_tag(uint32_t root, size_t size_class, const struct frame *frame)
 {
-    return frame->return_address + (uintptr_t)frame * 8 + size_class + cache_tag_of_root(root);
+    return frame->return_address + frame_base(frame) * 8 + size_class + cache_tag_of_root(root);
 }
 
 /* From any tag of the request. Of the stack pointer, this keeps whether it is aligned. */

@@ -1,7 +1,7 @@
 #include "thread/heap.h"
 
-#include "base/describe.h"
 #include "base/needs.h"
+#include "os/describe.h"
 #include "pool/hot_queue.h"
 #include "pool/once.h"
 #include "rule/rule.h"

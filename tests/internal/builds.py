@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, compile_program, need, run, unwinder
+from harness import BUILD, MACHINE, ROOT, compile_program, need, run, unwinder
 
 HERE = Path(__file__).parent
 SOURCE = ROOT / "src"
@@ -20,6 +20,7 @@ def internal_sources():
     listed = [
         build_file.parent / name
         for build_file in sorted(SOURCE.rglob("meson.build"))
+        if build_file.parent.parent.name != "arch" or build_file.parent.name == MACHINE
         for name in re.findall(r"'(.*?\.[cS])'", "".join(listing.findall(build_file.read_text())))
     ]
     return [*listed, SOURCE / unwinder()["source"], *sorted(HERE.glob("rig/*.c"))]

@@ -3,17 +3,18 @@
 from functools import cache
 from pathlib import Path
 
-from harness import BUILD, LIBRARY, compile_program, run
+from harness import BUILD, LIBRARY, MACHINE, compile_program, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 
 COMPILERS = {"gcc": ("gcc", "g++"), "clang": ("clang-19", "clang++-19")}
 STYLES = {
     "O0": ["-O0"],
-    "O2": ["-O2"],
+    "O2": ["-O2", "-fomit-frame-pointer"],
     "framepointers": ["-O2", "-fno-omit-frame-pointer", "-DFRAME_POINTERS"],
-    "stripped": ["-Os", "-s", "-fcf-protection", "-fstack-protector-all", "-fno-plt"],
+    "stripped": ["-Os", "-s", "-fomit-frame-pointer", "-fstack-protector-all", "-fno-plt"],
 }
+STYLES["stripped"] += ["-fcf-protection"] if MACHINE == "x86_64" else []
 BUILDS = [f"{cc}-{style}" for cc in COMPILERS for style in ("O0", "O2", "framepointers")]
 BUILDS += ["gcc-stripped"]
 LINK_LIBRARY = [f"-L{BUILD}", "-lcling", f"-Wl,-rpath,{BUILD}"]

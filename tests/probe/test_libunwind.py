@@ -4,7 +4,7 @@ import re
 import struct
 
 import pytest
-from harness import BUILD, LIBRARY, ROOT, need, run, unwinder
+from harness import BUILD, LIBRARY, MACHINE, ROOT, need, run, unwinder
 from packages.steps import LIBRARY_ONLY, step
 from support.cases import GLIBC, SHARED, SITE, Binary, Program, figures
 
@@ -76,7 +76,7 @@ def test_the_systems_libunwind_works_and_a_mismatched_one_is_named(system_libunw
     assert "a plugin's own copies" in step("meson", "setup", tmp_path, ROOT, *chosen)
     step("meson", "compile", "-C", tmp_path, "cling:shared_library")
     library = tmp_path / "libcling.so"
-    assert "libunwind-x86_64.so.8" in needed(library)
+    assert f"libunwind-{MACHINE}.so.8" in needed(library)
     assert SITE.check(PROBED, "warm_a_site", preload=library)["planted"] > 0
     mismatched = Binary(__file__, "mismatched_unwinder.c", flags=SHARED).path
     assert_warns_once_and_plants_nothing(library, mismatched)

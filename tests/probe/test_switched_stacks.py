@@ -1,9 +1,10 @@
 """Nothing beyond a stack is read or written when inline assembly has switched to it."""
 
 import pytest
+from harness import MACHINE
 from support.cases import Program
 
-SWITCHED = Program(__file__, "switched.c", flags=["-mno-red-zone"])
+SWITCHED = Program(__file__, "switched.c", flags=["-mno-red-zone"] if MACHINE == "x86_64" else [])
 SWITCHERS = ["move", "exchange", "address", "difference", "frame_pointer", "stale_frame_pointer"]
 
 

@@ -1,4 +1,4 @@
-/* See guarded.h. None of these touches the stack, so one piece of code can return for them all. */
+/* See arch/arch.h. None of these touches the stack, so one piece of code can return for them all. */
 #include <cet.h>
 
 .macro function name

@@ -3,16 +3,24 @@
 
 #include "arch/x86_64/frame.h"
 
-#include <ucontext.h>
-
 #define PAGE_FAULT_WRITE 2
 #define PAGE_FAULT_USER 4
 
-enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
+#define GENERAL_REGISTERS 16
+
+static inline uintptr_t general_register(const ucontext_t *context, size_t index)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_R8 + index];
+}
 
 static inline uintptr_t interrupted_pc(const ucontext_t *context)
 {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
+static inline void interrupted_go_to(ucontext_t *context, uintptr_t pc)
+{
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
 }
 
 static inline struct frame_position interrupted_position(const ucontext_t *context)
@@ -21,7 +29,7 @@ static inline struct frame_position interrupted_position(const ucontext_t *conte
                                    .fp = (uintptr_t)context->uc_mcontext.gregs[REG_RBP]};
 }
 
-/* For a page fault. A processor's error code for one always has the user bit, so a code without it
+/* A processor's error code for a page fault always has the user bit, so a code without it
  * was left blank by a sandbox or an emulator. */
 static inline enum access interrupted_access(const ucontext_t *context)
 {
@@ -29,4 +37,10 @@ static inline enum access interrupted_access(const ucontext_t *context)
     if (code & PAGE_FAULT_WRITE)
         return ACCESS_WRITE;
     return code & PAGE_FAULT_USER ? ACCESS_READ : ACCESS_UNKNOWN;
+}
+
+/* An address with the top bit set gives a fault that comes with no details. */
+static inline bool fault_may_be_of_invalid_pointer(const siginfo_t *info)
+{
+    return info->si_code == SI_KERNEL;
 }

@@ -1,4 +1,4 @@
-#include "arch/x86_64/machine.h"
+#include "arch/arch.h"
 
 #include <string.h>
 
@@ -121,6 +121,7 @@ static bool may_name_sp(uintptr_t address)
     return halves[0] | halves[1];
 }
 
+/* Looks at every byte, since it cannot know where instructions start. */
 enum stack_change machine_stack_change(uintptr_t start, uintptr_t end)
 {
     enum stack_change worst = STACK_FIXED;

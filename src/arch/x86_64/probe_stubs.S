@@ -1,6 +1,5 @@
-/* The probe stubs. A probed function returns into its stub, which stores the two integer result
- * registers in its own record and jumps to the real return address. It changes no register, no
- * flag and no byte of the stack, so it suits every calling convention. */
+/* The probe stubs; see arch/arch.h. */
+#include "arch/probe_layout.h"
 #include "arch/x86_64/layout.h"
 
 #include <cet.h>
@@ -12,15 +11,6 @@
 #define LITERAL 28
 
 /* valgrind knows neither dup nor deref_size, and warns of them in every process. */
-#define CFA_EXPRESSION 0x10
-#define OP_DEREF 0x06
-#define OP_CONST1S 0x09
-#define OP_AND 0x1a
-#define OP_PLUS 0x22
-#define OP_PLUS_UCONST 0x23
-#define OP_SHR 0x25
-#define OP_BREG 0x70
-
 #define THE_STUB OP_BREG + DWARF_RIP, 0, OP_CONST1S, 256 - PROBE_STUB_SIZE, OP_AND
 #define THE_LITERAL THE_STUB, OP_PLUS_UCONST, LITERAL - 4, OP_DEREF, OP_CONST1S, 32, OP_SHR
 

@@ -1,18 +1,9 @@
 /* x86-64: what the collector must know of pointers, and of a thread that ptrace has stopped. */
 #pragma once
 
-#include "base/compiler.h"
-
-#include <elf.h>
-#include <sys/user.h>
-
-/* The sets of registers beside NT_PRSTATUS that can hold a pointer. A kernel may lack some. */
 #define FURTHER_REGISTER_SETS {NT_PRFPREG, NT_X86_XSTATE}
-
-/* A function may keep data this far below the stack pointer. */
 #define STACK_RED_ZONE 128
 
-/* The address that a word would reach as a pointer. */
 ALWAYS_INLINE uintptr_t machine_address_in(uintptr_t word)
 {
     return word;
@@ -22,14 +13,6 @@ static inline uintptr_t stopped_stack_pointer(const struct user_regs_struct *reg
 {
     return registers->rsp;
 }
-
-/* The system call that the thread is leaving. */
-struct stopped_call {
-    long number; /* negative if there is none */
-    long result;
-    long arguments[6];
-    bool is_repeated; /* by stopped_call_repeat, and the program has not run since */
-};
 
 /* No arithmetic sets both the zero flag and the sign flag, and no caller of the kernel expects its
  * flags to be kept. */
@@ -52,7 +35,6 @@ static inline void stopped_call_return(struct user_regs_struct *registers, long 
     registers->eflags &= ~(unsigned long)FLAGS_OF_REPEATED_CALL;
 }
 
-/* Has the kernel make the call again, unless a signal handler is to run. */
 static inline void stopped_call_repeat(struct user_regs_struct *registers)
 {
     enum { ERESTARTNOHAND = 514 };

@@ -1,6 +1,6 @@
 #include "policy/nullify/logger.h"
 
-#include "base/describe.h"
+#include "os/describe.h"
 #include "os/vm.h"
 
 static _Atomic(struct logger *) loggers;

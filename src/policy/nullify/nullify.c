@@ -1,6 +1,6 @@
 #include "policy/nullify/nullify.h"
 
-#include "base/describe.h"
+#include "os/describe.h"
 #include "os/log.h"
 #include "policy/nullify/fault.h"
 #include "policy/nullify/location.h"
@@ -123,7 +123,7 @@ static void invalidate_referrers(const struct object *object, const struct frame
     origin_note(object);
     struct invalidation invalidation = {.logger = logger_of_this_thread(),
                                         .object = extent,
-                                        .caller_stack = (uintptr_t)(frame + 1)};
+                                        .caller_stack = frame_caller(frame).sp};
     if (!invalidation.logger) {
         note_dropped();
         return;

@@ -1,6 +1,6 @@
 #include "policy/nullify/stock.h"
 
-#include "base/describe.h"
+#include "os/describe.h"
 #include "os/vm.h"
 
 #define FRESH_STEP (256 * KIB)

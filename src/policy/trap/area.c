@@ -1,8 +1,8 @@
 #include "policy/trap/area.h"
 
-#include "base/describe.h"
 #include "base/needs.h"
 #include "os/alias.h"
+#include "os/describe.h"
 #include "os/options.h"
 #include "pool/budget.h"
 #include "space/meta.h"

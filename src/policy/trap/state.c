@@ -1,6 +1,6 @@
 #include "policy/trap/state.h"
 
-#include "base/describe.h"
+#include "os/describe.h"
 #include "os/log.h"
 #include "os/options.h"
 

@@ -9,7 +9,7 @@ elif wanted.auto() and get_option('wrap_mode') == 'nodownload'
   why_not = 'downloads are disabled'
 else
   builder = files(meson.project_source_root() / 'scripts/build-libunwind')
-  built = run_command(builder, folder, check: false)
+  built = run_command(builder, folder, port, port_args, check: false)
   if built.returncode() != 0
     why_not = built.stderr().strip()
     if wanted.enabled()

@@ -22,8 +22,12 @@ extern "C" {
 
 /* A pointer that happens to be left in a result register makes a function look like a wrapper.
  * That only separates more, but the shapes that show a limit must not depend on luck. */
+#ifdef __aarch64__
+#define CLEAR_RESULT_REGISTERS() __asm__ volatile("mov x0, 0; mov x1, 0" : : : "x0", "x1", "memory")
+#else
 #define CLEAR_RESULT_REGISTERS()                                                                   \
     __asm__ volatile("xor %%eax, %%eax; xor %%edx, %%edx" : : : "rax", "rdx", "cc", "memory")
+#endif
 
 struct shape {
     const char *name;

@@ -4,6 +4,14 @@
 
 #include "shape.h"
 
+#ifdef __aarch64__
+#define FRAME_POINTER "x29"
+#define CALL_MALLOC "str x30, [sp, -16]!; bl malloc; ldr x30, [sp], 16"
+#else
+#define FRAME_POINTER "rbp"
+#define CALL_MALLOC "push %rbx; call malloc@PLT; pop %rbx"
+#endif
+
 /* Differs from call to call, so that no fixed offset finds the return address. */
 static size_t scratch_size(void)
 {
@@ -20,12 +28,13 @@ static OUT_OF_LINE void *with_alloca(size_t size)
 }
 SHAPE(alloca, with_alloca(size), free);
 
-/* The inner wrapper uses rbp as an ordinary register, or not at all; the outer one needs it. */
+/* The inner wrapper uses the frame pointer as an ordinary register, or not at all; the outer one
+ * needs it. */
 static OUT_OF_LINE void *register_hungry(size_t size)
 {
     void *object = malloc(size);
 #if defined(__OPTIMIZE__) && !defined(FRAME_POINTERS)
-    __asm__ volatile("" : : : "rbp");
+    __asm__ volatile("" : : : FRAME_POINTER);
 #endif
     KEEP(object);
     return object;
@@ -123,11 +132,6 @@ SHAPE(cold_part, rarely_allocating(size), free);
 
 /* Hand-written code without unwind information: nothing says where its caller is. */
 void *without_unwind_information(size_t size);
-__asm__(".pushsection .text\n"
-        "without_unwind_information:\n"
-        "    push %rbx\n"
-        "    call malloc@PLT\n"
-        "    pop %rbx\n"
-        "    ret\n"
-        ".popsection");
+__asm__(".pushsection .text; .balign 4; without_unwind_information:" CALL_MALLOC
+        "; ret; .popsection");
 SHAPE(no_unwind_information, without_unwind_information(size), free);

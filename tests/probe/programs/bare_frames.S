@@ -8,6 +8,28 @@
 // every word, and a frame pointer that leads nowhere. Returns whether the frame was left alone.
         .globl  bare_call, bare_call_end
 bare_call:
+#ifdef __aarch64__
+        stp     x29, x30, [sp, -32]!
+        stp     x19, x2, [sp, 16]
+        mov     x19, x30
+        .rept   4
+        stp     x19, x19, [sp, -16]!
+        .endr
+        mov     x29, 0xdead0000
+        blr     x1
+        ldr     x2, [sp, 88]
+        str     x0, [x2]
+        ldr     x0, [sp, 72]
+        cmp     x0, x19
+        .rept   4
+        ldp     x1, x2, [sp], 16
+        ccmp    x1, x19, 0, eq
+        ccmp    x2, x19, 0, eq
+        .endr
+        cset    w0, eq
+        ldr     x19, [sp, 16]
+        ldp     x29, x30, [sp], 32
+#else
         push    %rbp
         push    %rbx
         push    %rdx
@@ -30,6 +52,7 @@ bare_call:
         pop     %rdx
         pop     %rbx
         pop     %rbp
+#endif
         ret
 bare_call_end:
 

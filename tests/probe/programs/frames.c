@@ -85,7 +85,7 @@ CASE(a_signal_handler_that_allocates_returns_to_the_kernel)
 
 OPAQUE static bool backtrace_reaches(void *outermost)
 {
-    void *caller = *RETURN_SLOT;
+    void *caller = __builtin_return_address(0);
     ALLOCATE();
     void *frames[32];
     size_t size = (size_t)backtrace(frames, COUNT(frames)) * sizeof(void *);

@@ -17,6 +17,7 @@ static caller *generate_code(void)
     CHECK(code != MAP_FAILED);
     memcpy(code, bare_call, size);
     CHECK(mprotect(code, size, PROT_READ | PROT_EXEC) == 0);
+    __builtin___clear_cache(code, (char *)code + size);
     return (caller *)code;
 }
 

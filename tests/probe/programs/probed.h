@@ -16,8 +16,9 @@ extern "C" size_t planted;
 extern size_t planted;
 #endif
 
-// Clang's builtin gives the frame pointer on x86-64, not the canonical frame address.
-#ifdef __clang__
+// Clang's builtin gives the frame pointer on x86-64, not the canonical frame address. On aarch64
+// the slot is beside the saved frame pointer, and may be signed.
+#if defined(__clang__) || defined(__aarch64__)
 #define RETURN_SLOT ((void *volatile *)__builtin_frame_address(0) + 1)
 #else
 #define RETURN_SLOT ((void *volatile *)__builtin_dwarf_cfa() - 1)

@@ -7,10 +7,32 @@
 
 enum { PAGE = 4096, STACK_SIZE = 64 * KIB, RECORD_WORDS = PAGE / sizeof(void *) };
 
+#ifdef __aarch64__
+#define TASK "x0"
+#define TOP "x1"
+#define CLOBBERED                                                                                  \
+    "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15",      \
+        "x16", "x17", "x18", "x19", "x30", "cc", "memory"
+#define BY_MOVE "mov x19, sp; mov sp, %1; blr %0; mov sp, x19"
+#define BY_EXCHANGE "mov x19, sp; and sp, %1, -16; blr %0; and sp, x19, -16"
+#define BY_ADDRESS "mov x19, sp; sub sp, %1, 16; blr %0; add sp, x19, xzr"
+#define BY_DIFFERENCE "sub x19, sp, %1; sub sp, sp, x19; blr %0; add sp, sp, x19"
+#define WITH_STALE_FRAME_POINTER                                                                   \
+    "str x29, [sp, -16]!; add x29, %1, 64;" BY_MOVE "; ldr x29, [sp], 16"
+#else
+#define TASK "rax"
+#define TOP "rcx"
 #define CLOBBERED                                                                                  \
     "rbx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4",  \
         "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",       \
         "xmm15", "cc", "memory"
+#define BY_MOVE "mov %%rsp, %%rbx; mov %1, %%rsp; call *%0; mov %%rbx, %%rsp"
+#define BY_EXCHANGE "mov %1, %%rbx; xchg %%rbx, %%rsp; call *%0; xchg %%rbx, %%rsp"
+#define BY_ADDRESS "mov %%rsp, %%rbx; lea -16(%1), %%rsp; call *%0; lea (%%rbx), %%rsp"
+#define BY_DIFFERENCE                                                                              \
+    "mov %%rsp, %%rbx; sub %1, %%rbx; sub %%rbx, %%rsp; call *%0; add %%rbx, %%rsp"
+#define WITH_STALE_FRAME_POINTER "push %%rbp; lea 64(%1), %%rbp;" BY_MOVE "; pop %%rbp"
+#endif
 
 typedef void switcher(void (*task)(void), char *top);
 
@@ -23,21 +45,21 @@ static void *decoy;
     {                                                                                              \
         prologue;                                                                                  \
         decoy = __builtin_return_address(0);                                                       \
-        __asm__ volatile(instructions : "+a"(task), "+c"(top) : : CLOBBERED);                      \
+        register void (*first)(void) __asm__(TASK) = task;                                         \
+        register char *second __asm__(TOP) = top;                                                  \
+        __asm__ volatile(instructions : "+r"(first), "+r"(second) : : CLOBBERED);                  \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define BY_MOVE "mov %%rsp, %%rbx; mov %1, %%rsp; call *%0; mov %%rbx, %%rsp"
 SWITCHER(by_move, , BY_MOVE)
-SWITCHER(by_exchange, , "mov %1, %%rbx; xchg %%rbx, %%rsp; call *%0; xchg %%rbx, %%rsp")
-SWITCHER(by_address, , "mov %%rsp, %%rbx; lea -16(%1), %%rsp; call *%0; lea (%%rbx), %%rsp")
-SWITCHER(by_difference, ,
-         "mov %%rsp, %%rbx; sub %1, %%rbx; sub %%rbx, %%rsp; call *%0; add %%rbx, %%rsp")
+SWITCHER(by_exchange, , BY_EXCHANGE)
+SWITCHER(by_address, , BY_ADDRESS)
+SWITCHER(by_difference, , BY_DIFFERENCE)
 SWITCHER(with_frame_pointer, hide_pointer(__builtin_frame_address(0)), BY_MOVE)
 
 // Its frame pointer is what that of a coroutine's creator becomes: the address of something else.
 SWITCHER(with_stale_frame_pointer, hide_pointer(__builtin_frame_address(0)),
-         "push %%rbp; lea 64(%1), %%rbp;" BY_MOVE "; pop %%rbp")
+         WITH_STALE_FRAME_POINTER)
 
 static switcher *const switchers[] = {by_move,       by_exchange,        by_address,
                                       by_difference, with_frame_pointer, with_stale_frame_pointer};

@@ -3,7 +3,6 @@
 
 #include <complex.h>
 #include <errno.h>
-#include <immintrin.h>
 
 struct pair {
     double first, second;
@@ -77,24 +76,35 @@ CASE(an_int128_arrives_whole)
     check_wide();
 }
 
-__attribute__((target("avx"))) OPAQUE static __m256d return_vector(double n)
+// It comes back in one AVX register, or in memory.
+typedef double vector __attribute__((vector_size(32)));
+
+#ifdef __x86_64__
+#define WITH_VECTORS __attribute__((target("avx")))
+#define HAS_VECTORS __builtin_cpu_supports("avx")
+#else
+#define WITH_VECTORS
+#define HAS_VECTORS true
+#endif
+
+WITH_VECTORS OPAQUE static vector return_vector(double n)
 {
     ALLOCATE();
-    return (__m256d){n, n + 1, n + 2, n + 3};
+    return (vector){n, n + 1, n + 2, n + 3};
 }
 
-__attribute__((target("avx"))) OPAQUE static void check_vector(void)
+WITH_VECTORS OPAQUE static void check_vector(void)
 {
     for (int n = 0; n < ROUNDS; n++) {
-        __m256d result = return_vector(n);
+        vector result = return_vector(n);
         for (int lane = 0; lane < 4; lane++)
             CHECK(result[lane] == n + lane);
     }
 }
 
-CASE(an_avx_vector_arrives_whole)
+CASE(a_wide_vector_arrives_whole)
 {
-    if (!__builtin_cpu_supports("avx"))
+    if (!HAS_VECTORS)
         case_skip("this processor has no AVX");
     check_vector();
 }

@@ -172,9 +172,15 @@ CASE(stale_read_with_chained_handlers)
 static void redirect(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
+#ifdef __aarch64__
+    mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
+    registers->pc = (size_t)_exit;
+    registers->regs[0] = 42;
+#else
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     registers[REG_RIP] = (greg_t)_exit;
     registers[REG_RDI] = 42;
+#endif
 }
 
 CASE(stale_read_with_a_redirecting_handler)

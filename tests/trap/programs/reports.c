@@ -132,7 +132,11 @@ CASE(on_a_small_signal_stack)
 OPAQUE static void ruin_frame_and_read(const char *address)
 {
     hide_pointer(alloca(hide_size(16)));
+#ifdef __aarch64__
+    __asm__ volatile("mov x29, 0x70000000000000; ldrb w0, [%0]" : : "r"(address) : "x0");
+#else
     __asm__ volatile("movabs $0x7000000000000000, %%rbp; movb (%0), %%al" : : "r"(address) : "rax");
+#endif
 }
 
 CASE(with_a_ruined_frame_pointer)

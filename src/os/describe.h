@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/arch.h"
 
 #define NOTE_SECTION ".note.cling"
 #define NOTE_OWNER "cling"
@@ -28,15 +28,6 @@
         __VA_ARGS__;                                                                               \
         __asm__ volatile(IN_NOTE("8:\n.balign 4") : :);                                            \
     }
-
-/* How each compiler takes and prints a bare address in position-independent code. */
-#ifdef __clang__
-#define ADDRESS_CONSTRAINT "i"
-#define ADDRESS_OPERAND "%c0"
-#else
-#define ADDRESS_CONSTRAINT "X"
-#define ADDRESS_OPERAND "%p0"
-#endif
 
 /* Where a variable, or a part of one, lies. */
 #define VARIABLE(name, variable)                                                                   \

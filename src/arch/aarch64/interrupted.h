@@ -1,0 +1,48 @@
+/* aarch64: the state of a thread that a signal interrupted. */
+#pragma once
+
+#include "arch/aarch64/frame.h"
+
+#define GENERAL_REGISTERS 31
+
+static inline uintptr_t general_register(const ucontext_t *context, size_t index)
+{
+    return context->uc_mcontext.regs[index];
+}
+
+static inline uintptr_t interrupted_pc(const ucontext_t *context)
+{
+    return context->uc_mcontext.pc;
+}
+
+static inline void interrupted_go_to(ucontext_t *context, uintptr_t pc)
+{
+    context->uc_mcontext.pc = pc;
+}
+
+static inline struct frame_position interrupted_position(const ucontext_t *context)
+{
+    return (struct frame_position){.sp = context->uc_mcontext.sp,
+                                   .fp = context->uc_mcontext.regs[29],
+                                   .return_slot = (uintptr_t *)&context->uc_mcontext.regs[30],
+                                   .signing = SIGNING_UNKNOWN,
+                                   .is_interrupted = true};
+}
+
+/* The kernel passes the fault's syndrome in one of the records that follow the registers. */
+static inline enum access interrupted_access(const ucontext_t *context)
+{
+    enum { CLASS_SHIFT = 26, CLASS_MASK = 0x3f, DATA_ABORT = 0x24, IS_WRITE = 0x40 };
+    const unsigned char *records = context->uc_mcontext.__reserved;
+    for (size_t at = 0;
+         at + sizeof(struct esr_context) <= sizeof context->uc_mcontext.__reserved;) {
+        const struct esr_context *record = (const struct esr_context *)(records + at);
+        if (record->head.magic == ESR_MAGIC &&
+            (record->esr >> CLASS_SHIFT & CLASS_MASK) == DATA_ABORT)
+            return record->esr & IS_WRITE ? ACCESS_WRITE : ACCESS_READ;
+        if (record->head.size == 0)
+            break;
+        at += record->head.size;
+    }
+    return ACCESS_UNKNOWN;
+}

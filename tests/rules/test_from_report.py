@@ -80,6 +80,11 @@ def test_a_row_of_the_audit_is_a_target():
     assert run_with([row], program).stdout == CONTAINED
 
 
+def test_a_name_that_was_cut_short_leaves_it_to_the_line():
+    result = run_with(["main(int, ch... at logins.c:13"], build("logins.c", "-O0"))
+    assert (result.stdout, warnings(result)) == (CONTAINED, [])
+
+
 def test_a_frame_from_another_machine_is_found_by_its_build_id(tmp_path):
     program = shutil.copy(build("logins.c"), tmp_path / "there")
     frame = allocating_frames(trap_report(program))[0]

@@ -112,21 +112,27 @@ class Entry(ctypes.Structure):
         dw.dwarf_getsrcfiles(byref(self), byref(files), byref(count))
         return [dw.dwarf_filesrc(files, c_size_t(n), None, None) for n in range(count.value)]
 
-    def rows_of_line(self, wanted: int) -> Iterator[tuple[bytes, int, int]]:
-        """Of a unit: the file, start and end of each stretch of code with this line number."""
-        dw, rows, count = _library(), c_void_p(), c_size_t()
-        line, is_end, start, end = c_int(), c_bool(), c_uint64(), c_uint64()
-        dw.dwarf_getsrclines(byref(self), byref(rows), byref(count))
-        for index in range(count.value - 1):
-            row = c_void_p(dw.dwarf_onesrcline(rows, c_size_t(index)))
-            dw.dwarf_lineno(row, byref(line))
-            if line.value == wanted:
-                dw.dwarf_lineendsequence(row, byref(is_end))
-                dw.dwarf_lineaddr(row, byref(start))
-                following = c_void_p(dw.dwarf_onesrcline(rows, c_size_t(index + 1)))
-                dw.dwarf_lineaddr(following, byref(end))
-                if not is_end:
-                    yield dw.dwarf_linesrc(row, None, None) or b"", start.value, end.value
+    def _table(self) -> tuple[c_void_p, int]:
+        rows, count = c_void_p(), c_size_t()
+        _library().dwarf_getsrclines(byref(self), byref(rows), byref(count))
+        return rows, count.value
+
+    def rows(self) -> Iterator[tuple[int, int]]:
+        """Of a unit: the line and the index of each row of its line table, but for the last."""
+        dw, (rows, count), line = _library(), self._table(), c_int()
+        for index in range(count - 1):
+            dw.dwarf_lineno(c_void_p(dw.dwarf_onesrcline(rows, c_size_t(index))), byref(line))
+            yield line.value, index
+
+    def row(self, index: int) -> tuple[bytes, int, int]:
+        """Of a unit: a row's file, and the start and end of its code."""
+        dw, rows = _library(), self._table()[0]
+        row, following = (c_void_p(dw.dwarf_onesrcline(rows, c_size_t(index + n))) for n in (0, 1))
+        is_end, start, end = c_bool(), c_uint64(), c_uint64()
+        dw.dwarf_lineendsequence(row, byref(is_end))
+        dw.dwarf_lineaddr(row, byref(start))
+        dw.dwarf_lineaddr(row if is_end else following, byref(end))
+        return dw.dwarf_linesrc(row, None, None) or b"", start.value, end.value
 
 
 class Dwarf:

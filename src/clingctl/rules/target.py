@@ -41,7 +41,8 @@ def _named(text: str) -> Target:
         return Target(text)
     name, at, file = text[: line.start()].partition(" at ")
     name, file = (name, file) if at else ("", name)
-    return Target("" if name == "??" else name, file, int(line[1]))
+    is_whole = name != "??" and not name.endswith("...")  # The audit cuts long names short.
+    return Target(name if is_whole else "", file, int(line[1]))
 
 
 def _split_address(before: str, after: str) -> tuple[str, str]:

@@ -116,6 +116,12 @@ def test_a_debug_file_in_the_debug_dir(tmp_path):
     assert_matches(EVERYTHING, program, flags=["--debug-dir", tmp_path / "symbols"])
 
 
+def test_an_unstripped_copy_in_the_debug_dir(tmp_path):
+    whole = build("places.c")
+    tool("strip", "-o", tmp_path / whole.name, whole)
+    assert_matches(EVERYTHING, tmp_path / whole.name, flags=["--debug-dir", whole.parent])
+
+
 def test_a_debug_link_is_followed_only_to_the_same_build(tmp_path):
     program = shutil.copy(build("places.c"), tmp_path)
     split_off(program, tmp_path / "places.sym")

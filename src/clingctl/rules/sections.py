@@ -119,6 +119,8 @@ def debug_file(own: Sections, build_id: str, folders: Sequence[Path]) -> Section
     places = [real.parent, real.parent / ".debug", *folders]
     places += [folder / real.parent.relative_to("/") for folder in folders]
     paths = [*_by_build_id(build_id, folders), *(place / name for place in places)]
+    copies = (real.name, real.relative_to("/"))  # from before it was stripped
+    paths += [folder / copy for folder in folders for copy in copies if build_id]
     return _first_with(build_id, paths) or own
 
 

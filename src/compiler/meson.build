@@ -26,6 +26,7 @@ shared_module(
                      'b_sanitize=none'],
   install: true,
   install_dir: get_option('libdir') / 'cling',
+  install_tag: 'compiler',
 )
 
 # The installed drivers find the rest from their own place, so the tree can be moved.
@@ -48,5 +49,6 @@ foreach name, mode : {'cling-cc': 'gcc', 'cling-c++': 'g++'}
       'INCLUDEDIR': '/'.join(up) / get_option('includedir'),
     },
     install_dir: get_option('bindir'),
+    install_tag: 'compiler',
   )
 endforeach

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import ROOT, need, unwinder
+from harness import ROOT, need, run, unwinder
 from packages.steps import (
     CONSUMER,
     LIBRARY_ONLY,
@@ -40,6 +40,25 @@ def test_the_debian_package(tmp_path):
     assert_rules_work(root / "usr", tmp_path)
     by_name = {"LD_PRELOAD": "libcling.so.1", "LD_LIBRARY_PATH": root / "usr/lib/x86_64-linux-gnu"}
     assert step(tmp_path / "unlinked", env=by_name) == "kept apart\n"
+
+
+@pytest.mark.full
+def test_the_compilers_debian_package_works_beside_the_librarys(tmp_path):
+    need("dpkg-shlibdeps"), need("llvm-config-19")
+    source, root = commit_copy(tmp_path / "source"), tmp_path / "root"
+    library = step(source / "scripts/build-deb", tmp_path).strip()
+    compiler = step(source / "scripts/build-deb", "--compiler", tmp_path).strip()
+    shutil.rmtree(source)
+
+    depends = {d.split()[0] for d in step("dpkg-deb", "-f", compiler, "Depends").split(",")}
+    assert depends >= {"libcling", "clang-19", "lld-19"}
+    files = [set(step("dpkg-deb", "--vextract", p, root).split()) for p in (library, compiler)]
+    assert all(name.endswith("/") for name in files[0] & files[1])
+
+    program, flags = tmp_path / "program", ["-O2", "-fcling=nullify,context"]
+    step(root / "usr/bin/cling-cc", *flags, ROOT / "tests/release/program.c", "-o", program)
+    assert step(program, "paths") == "reused=1 shared=0\n"
+    assert "use of invalidated pointer" in run([program, "dangle"], preload=None).stderr
 
 
 @pytest.mark.full

@@ -3,6 +3,7 @@
 #ifndef CLING_COMPILER_H
 #define CLING_COMPILER_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -17,8 +18,8 @@ extern "C" {
 #define CLING_NOTE_CONTEXT 2
 #define CLING_COMPILER_VERSION 1
 
-/* -fcling=nullify. All three accept any value, are async-signal-safe, and do nothing in a process
- * that did not start with a rebuilt module. */
+/* -fcling=nullify. All of these accept any value, are async-signal-safe, and do nothing in a
+ * process that did not start with a rebuilt module. */
 
 /* Set in every logged pointer to an object when the object is freed. On a processor that ignores
  * this bit of an address, the library sets another too. */
@@ -26,6 +27,9 @@ extern "C" {
 
 /* Records that `location` holds `pointer`. */
 void cling_pointer_stored(void *location, uintptr_t pointer);
+
+/* After a copy: each word of `to` is recorded if the same word of `from` is. */
+void cling_pointers_copied(void *to, const void *from, size_t size);
 
 /* The address that an invalidated pointer used to hold. Any other value comes back as it is. */
 uintptr_t cling_pointer_address(uintptr_t pointer);

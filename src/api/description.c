@@ -181,7 +181,8 @@ ALWAYS_INLINE void describe_nullify(void)
     MEMBER(logger, counts[COUNT_STALE]);
     STRUCT(recent);
     MEMBER(recent, overwritten);
-    MEMBER(recent, places);
+    MEMBER(recent, count);
+    MEMBER(recent, stores);
     STRUCT(store);
     MEMBER(store, location);
 }

@@ -16,8 +16,8 @@ endif
 
 shared_module(
   'cling-plugin',
-  'arithmetic.cpp', 'call_graph.cpp', 'contexts.cpp', 'plugin.cpp', 'prepare.cpp', 'runtime.cpp',
-  'sites.cpp', 'stores.cpp',
+  'arithmetic.cpp', 'call_graph.cpp', 'contexts.cpp', 'copies.cpp', 'plugin.cpp', 'prepare.cpp',
+  'runtime.cpp', 'sites.cpp', 'stores.cpp',
   name_prefix: '',
   include_directories: public_include,
   cpp_args: ['-isystem', llvm_headers, '-fno-exceptions', '-fno-rtti', '-DNDEBUG'],

@@ -13,6 +13,16 @@ inline bool is_plain_pointer(const llvm::Type *type)
            !llvm::isa<llvm::ScalableVectorType>(type);
 }
 
+// The type that a type-based alias tag names, or nothing.
+inline llvm::StringRef tagged_type(const llvm::MDNode *tag)
+{
+    const auto *type = tag && tag->getNumOperands() >= 2
+                           ? llvm::dyn_cast<llvm::MDNode>(tag->getOperand(1))
+                           : nullptr;
+    const auto *name = type ? llvm::dyn_cast<llvm::MDString>(type->getOperand(0)) : nullptr;
+    return name ? name->getString() : "";
+}
+
 // False for the addresses of globals, functions and locals, and for constants.
 inline bool may_point_into_heap(const llvm::Value *pointer)
 {

@@ -16,6 +16,7 @@ void nullify_prepare(llvm::Function &function);
 void calls_keep_apart(llvm::Function &function);
 
 // After optimisation, in this order.
+void copies_log(llvm::Function &function);
 void stores_log(llvm::Function &function);
 void arithmetic_repair(llvm::Function &function);
 void frames_keep(llvm::ArrayRef<llvm::Function *> functions);

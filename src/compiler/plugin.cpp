@@ -46,6 +46,7 @@ void nullify(Module &module)
 {
     const std::vector<Function *> functions = functions_with(module, nullify_attribute);
     for (Function *function : functions) {
+        copies_log(*function);
         stores_log(*function);
         arithmetic_repair(*function);
         // Link-time optimisation may bring the function here again, and must not go on believing

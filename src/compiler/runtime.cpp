@@ -89,7 +89,7 @@ void runtime_add_note(Module &module, unsigned feature)
 
 bool runtime_owns(const Function &function)
 {
-    return function.getName().starts_with("cling_pointer_");
+    return function.getName().starts_with("cling_pointer");
 }
 
 void runtime_pointer_stored(IRBuilder<> &builder, Value *location, Value *value)
@@ -98,6 +98,16 @@ void runtime_pointer_stored(IRBuilder<> &builder, Value *location, Value *value)
     auto *type = FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), word}, false);
     builder.CreateCall(declare(module_of(builder), "cling_pointer_stored", type),
                        {location, builder.CreateBitOrPointerCast(value, word)});
+}
+
+void runtime_pointers_copied(IRBuilder<> &builder, Value *to, Value *from, Value *size)
+{
+    Type *word = builder.getInt64Ty();
+    auto *type =
+        FunctionType::get(builder.getVoidTy(), {to->getType(), from->getType(), word}, false);
+    Function *callee = declare(module_of(builder), "cling_pointers_copied", type);
+    callee->removeFnAttr(Attribute::NoFree);
+    builder.CreateCall(callee, {to, from, builder.CreateZExt(size, word)});
 }
 
 Value *runtime_pointer_address(IRBuilder<> &builder, Value *pointer)

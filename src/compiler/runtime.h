@@ -17,6 +17,10 @@ llvm::Value *runtime_pointer_address(llvm::IRBuilder<> &builder, llvm::Value *po
 llvm::Value *runtime_pointer_rebased(llvm::IRBuilder<> &builder, llvm::Value *moved,
                                      llvm::Value *base);
 
+// The call counts as one that may free, because it too needs every earlier store to be logged.
+void runtime_pointers_copied(llvm::IRBuilder<> &builder, llvm::Value *to, llvm::Value *from,
+                             llvm::Value *size);
+
 // The address of this thread's context word.
 llvm::Value *runtime_context(llvm::IRBuilder<> &builder);
 

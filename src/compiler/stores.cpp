@@ -19,17 +19,15 @@ namespace cling
 namespace
 {
 
+// How many instructions are searched for the end of a stored pointer.
+constexpr unsigned look_ahead = 200;
+
 // The optimiser copies a structure of one pointer, such as std::unique_ptr, as an integer. Its
 // type-based alias tag still tells what it is.
 bool is_tagged_as_pointer(const StoreInst &store)
 {
-    const MDNode *tag = store.getMetadata(LLVMContext::MD_tbaa);
-    if (!tag || tag->getNumOperands() < 2 ||
-        !store.getValueOperand()->getType()->isIntOrIntVectorTy(64))
-        return false;
-    const auto *type = dyn_cast<MDNode>(tag->getOperand(1));
-    const auto *name = type ? dyn_cast<MDString>(type->getOperand(0)) : nullptr;
-    return name && name->getString() == "any pointer";
+    return store.getValueOperand()->getType()->isIntOrIntVectorTy(64) &&
+           tagged_type(store.getMetadata(LLVMContext::MD_tbaa)) == "any pointer";
 }
 
 bool contains_pointer(const Type *type)
@@ -136,24 +134,63 @@ LoadInst *moved_pointer(StoreInst &store)
     return load;
 }
 
-// Also true of a loop that could leave other than by an exit, or let another thread free.
+// Also true of a call that might not return, and of what could let another thread free.
+bool may_free(const Instruction &instruction)
+{
+    if (instruction.isAtomic() || instruction.isVolatile())
+        return true;
+    const auto *call = dyn_cast<CallBase>(&instruction);
+    if (!call)
+        return false;
+    const bool is_quiet = call->hasFnAttr(Attribute::NoSync) || isa<MemIntrinsic>(call) ||
+                          call->onlyAccessesArgMemory() || call->onlyReadsMemory();
+    return !isa<CallInst>(call) || !call->hasFnAttr(Attribute::NoFree) || !is_quiet ||
+           !call->doesNotThrow() || !call->willReturn();
+}
+
 bool may_free(const Loop &loop)
 {
-    for (const BasicBlock *block : loop.blocks()) {
-        for (const Instruction &instruction : *block) {
-            if (instruction.isAtomic() || instruction.isVolatile())
-                return true;
-            const auto *call = dyn_cast<CallBase>(&instruction);
-            if (!call)
-                continue;
-            const bool is_quiet = call->hasFnAttr(Attribute::NoSync) || isa<MemIntrinsic>(call) ||
-                                  call->onlyAccessesArgMemory() || call->onlyReadsMemory();
-            if (!isa<CallInst>(call) || !call->hasFnAttr(Attribute::NoFree) || !is_quiet ||
-                !call->doesNotThrow() || !call->willReturn())
-                return true;
-        }
+    return any_of(loop.blocks(), [](const BasicBlock *block) {
+        return any_of(*block, [](const Instruction &instruction) { return may_free(instruction); });
+    });
+}
+
+// Whether on every path from the store its location is overwritten, or is a local that ends, before
+// anything can be freed. `moves` are the loads and stores that count on an earlier record.
+bool is_gone_before_free(const StoreInst &store, const SmallPtrSetImpl<const Instruction *> &moves)
+{
+    const Value *location = store.getPointerOperand();
+    const auto *local = dyn_cast<AllocaInst>(getUnderlyingObject(location));
+    const auto ends_it = [&](const Instruction &next) {
+        if (const auto *other = dyn_cast<StoreInst>(&next))
+            return other->getPointerOperand() == location && other->isSimple() &&
+                   other->getValueOperand()->getType() == store.getValueOperand()->getType();
+        const auto *marker = dyn_cast<IntrinsicInst>(&next);
+        return local && (isa<ReturnInst>(next) ||
+                         (marker && marker->getIntrinsicID() == Intrinsic::lifetime_end &&
+                          marker->getArgOperand(1) == local));
+    };
+
+    SmallVector<const Instruction *> ahead{store.getNextNode()};
+    SmallPtrSet<const BasicBlock *, 8> seen;
+    for (unsigned steps = 0; !ahead.empty();) {
+        const Instruction &next = *ahead.pop_back_val();
+        steps += !next.isDebugOrPseudoInst();
+        // Where the location is worked out anew, it may be another.
+        if (steps > look_ahead || &next == location || moves.contains(&next) || may_free(next))
+            return false;
+        if (ends_it(next))
+            continue;
+        if (!next.isTerminator())
+            ahead.push_back(next.getNextNode());
+        else if (next.getNumSuccessors() == 0)
+            return false;
+        else
+            for (const BasicBlock *block : successors(&next))
+                if (seen.insert(block).second)
+                    ahead.push_back(&block->front());
     }
-    return false;
+    return true;
 }
 
 // Moves the logging of a location that a loop keeps writing to the loop's exits.
@@ -227,17 +264,21 @@ class Hoister
 
 void log_plain_stores(Function &function, ArrayRef<StoreInst *> stores)
 {
-    Hoister hoister(function);
-    SmallVector<StoreInst *> in_place;
+    SmallPtrSet<const Instruction *, 16> moves;
     SmallVector<std::pair<StoreInst *, LoadInst *>> if_rebased;
     for (StoreInst *store : stores) {
         if (LoadInst *load = moved_pointer(*store)) {
+            moves.insert(load);
+            moves.insert(store);
             if (store->getValueOperand()->stripInBoundsConstantOffsets() != load)
                 if_rebased.emplace_back(store, load);
-        } else if (!hoister.take(*store)) {
-            in_place.push_back(store);
         }
     }
+    Hoister hoister(function);
+    SmallVector<StoreInst *> in_place;
+    for (StoreInst *store : stores)
+        if (!moves.contains(store) && !is_gone_before_free(*store, moves) && !hoister.take(*store))
+            in_place.push_back(store);
     hoister.apply();
 
     for (StoreInst *store : in_place) {

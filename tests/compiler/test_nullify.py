@@ -12,18 +12,10 @@ BUILDS = {"O0": (NULLIFY, "-O0"), "O2": (NULLIFY, "-O2"), "O3+context": (BOTH, "
 each_build = pytest.mark.parametrize("flags", BUILDS.values(), ids=BUILDS)
 INVALIDATED = [(s, c) for s in ("invalidation.c", "invalidation.cpp") for c in cases_of(s)]
 THREADED = {"THREADED": 1}
-OPTIMISED_ONLY = "a_structure_of_one_pointer_copied_by_optimised_code"
 
 
-@pytest.mark.parametrize(
-    ("source", "case", "flags"),
-    [
-        pytest.param(source, case, flags, id=f"{case}-{name}")
-        for source, case in INVALIDATED
-        for name, flags in BUILDS.items()
-        if (case, name) != (OPTIMISED_ONLY, "O0")
-    ],
-)
+@each_build
+@pytest.mark.parametrize(("source", "case"), INVALIDATED)
 def test_pointers_are_invalidated(source, case, flags):
     passes(rebuild(source, *flags), case)
     passes(rebuild(source, *flags), case, env=THREADED)
@@ -75,6 +67,16 @@ def test_a_free_is_reported(case, verb):
     pointer = figures(result)["address"] | 1 << 63
     assert result.returncode == -signal.SIGABRT
     assert result.stderr.startswith(f"cling: {verb} of invalidated pointer {pointer:#x}")
+
+
+def test_a_free_inside_pthread_getattr_np_does_not_wait_for_its_lock():
+    result = misuse("freed_under_the_threads_lock", options="pools=0")
+    assert result.returncode == 0, result.stderr
+
+
+def test_pointers_on_a_threads_own_stack_cost_no_system_call():
+    result = misuse("freed_without_system_calls")
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_trap_report_leaves_out_the_spare_byte():

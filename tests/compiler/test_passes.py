@@ -26,7 +26,16 @@ def blocks_that_log(function):
     return [block for block in function.split("\n\n") if LOG in block]
 
 
-@pytest.mark.parametrize("name", ["steps_on", "stores_no_heap_pointer", "stores_a_number"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "steps_on",
+        "stores_no_heap_pointer",
+        "stores_a_number",
+        "overwritten_before_any_call",
+        "in_a_local_that_ends_before_any_call",
+    ],
+)
 def test_stores_that_need_no_log_have_none(functions, name):
     assert "store " in functions[name] and LOG not in functions[name]
 
@@ -34,6 +43,18 @@ def test_stores_that_need_no_log_have_none(functions, name):
 @pytest.mark.parametrize("name", ["steps_another", "steps_after_a_call"])
 def test_arithmetic_is_logged_unless_the_location_is_known_to_be(functions, name):
     assert LOG in functions[name]
+
+
+@pytest.mark.parametrize(
+    "name", ["overwritten_after_a_call", "overwritten_on_one_path", "each_in_its_own_place"]
+)
+def test_a_store_is_logged_if_a_free_might_find_it(functions, name):
+    assert LOG in functions[name]
+
+
+def test_a_copy_is_logged_if_its_type_may_hold_a_pointer(functions):
+    assert "@cling_pointers_copied" in functions["copies_pointers"]
+    assert "@cling_pointers_copied" not in functions["copies_numbers"]
 
 
 def test_logging_leaves_a_loop_that_cannot_free(functions):

@@ -45,9 +45,8 @@ def _nullify_fields(library: Library, requests: int) -> dict[str, int]:
         counts.update(dict(zip(LOGGER_COUNTS, values, strict=True)))
     recent, data = library.structs["recent"], library.contents("recent")
     duplicates = counts["DUPLICATES"] + recent.column(data, "overwritten")[0]
-    waiting = sum(
-        map(bool, library.structs["store"].column(recent.part(data, "places"), "location"))
-    )
+    locations = library.structs["store"].column(recent.part(data, "stores"), "location")
+    waiting = sum(map(bool, locations[: recent.column(data, "count")[0]]))
     return {
         "nullify_objects": requests,
         "nullify_hash_tables": counts["TABLES"],

@@ -24,6 +24,11 @@ static inline bool entry_same_span(uint64_t entry, uint64_t other)
     return (entry ^ other) <= ENTRY_BITMAP;
 }
 
+static inline bool entry_contains(uint64_t entry, uint64_t part)
+{
+    return entry_same_span(entry, part) && (entry & part) == part;
+}
+
 static inline bool entry_is_empty(uint64_t entry)
 {
     return (entry & ENTRY_BITMAP) == 0;

@@ -2,42 +2,22 @@
 
 #include "arch/arch.h"
 #include "os/module.h"
-#include "os/process.h"
 #include "os/signal_calls.h"
 #include "os/stack.h"
 #include "policy/nullify/entry.h"
 #include "space/space.h"
-
-#include <pthread.h>
 
 /* More than the frames that lie below that of location_invalidate_all. */
 #define FRAME_MARGIN 512
 
 #define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 
-static COLD void find_own_stack(struct logger *logger)
+static bool is_surely_mapped(const struct logger *logger, uintptr_t location)
 {
-    /* glibc allocates for the answer, and so may bring this thread here again. For the first
-     * thread it would open a file too. */
-    logger->stack.start = 1;
-    pthread_attr_t attributes;
-    if (thread_number() == process_id() || pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return;
-    void *start;
-    size_t size;
-    if (pthread_attr_getstack(&attributes, &start, &size) == 0)
-        logger->stack = (struct extent){(uintptr_t)start, size};
-    pthread_attr_destroy(&attributes);
-}
-
-static bool is_surely_mapped(struct logger *logger, uintptr_t location)
-{
-    if (space_contains((void *)location) || stack_is_first(location))
-        return true;
-    if (logger->stack.start == 0)
-        find_own_stack(logger);
     struct module module;
-    return extent_contains(logger->stack, location) || module_find(location, &module);
+    return space_contains((void *)location) || stack_is_first(location) ||
+           (location >= logger->stack.start && location < logger->stack.end) ||
+           module_find(location, &module);
 }
 
 /* A fault while its signal is blocked ends the process whatever the handler, and many threads block

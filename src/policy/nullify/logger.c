@@ -3,6 +3,8 @@
 #include "os/describe.h"
 #include "os/vm.h"
 
+#define NO_STACK ((struct stack_span){.start = UINTPTR_MAX})
+
 static _Atomic(struct logger *) loggers;
 
 DESCRIBE(VARIABLE("loggers", loggers))
@@ -21,6 +23,7 @@ struct logger *logger_acquire(void)
     size_t size = (sizeof *logger + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
     logger->stock.fresh = (char *)logger + size;
     logger->stock.fresh_size = vm_page_size - size;
+    logger->stack = NO_STACK;
     STORE(logger->is_held, true);
     do {
         logger->next = first;
@@ -31,8 +34,15 @@ struct logger *logger_acquire(void)
 
 void logger_release(struct logger *logger)
 {
-    logger->stack = (struct extent){0};
+    logger->stack = NO_STACK;
     PUBLISH(logger->is_held, false);
+}
+
+void logger_extend_stack(struct logger *logger, uintptr_t frame)
+{
+    struct stack_span span = {.start = align_down(frame, SMALL_PAGE)};
+    if (stack_span_claim(&span))
+        logger->stack = span;
 }
 
 uint64_t loggers_total(enum count count)

@@ -4,7 +4,6 @@ core_sources += files(
   'logger.c',
   'nullify.c',
   'origin.c',
-  'recent.c',
   'referrers.c',
   'slots.c',
   'stock.c',

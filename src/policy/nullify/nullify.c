@@ -11,6 +11,8 @@
 #include <cling_compiler.h>
 #include <pthread.h>
 
+#define BATCH 32
+
 static bool is_on;
 SPARSE static struct recent recent;
 static pthread_key_t ending_key;
@@ -61,25 +63,93 @@ static NOINLINE void log_slowly(uintptr_t location, uintptr_t pointer)
         note_dropped();
 }
 
-static NOINLINE void log_store(struct store store)
+ALWAYS_INLINE struct referrers *referrers_of(uintptr_t pointer)
 {
+    return slots_referrers(slots_head(pointer), pointer);
+}
+
+/* `referrers` may be NULL. */
+ALWAYS_INLINE void log_store(struct store store, struct referrers *referrers)
+{
+    if (!store.location)
+        return;
     struct logger *logger = this_thread.logger;
-    struct referrers *referrers = slots_referrers(slots_head(store.pointer), store.pointer);
     if (UNLIKELY(!logger || !referrers || store.location >= ENTRY_LOCATION_END ||
                  !referrers_add_quickly(referrers, logger, entry_of(store.location))))
         log_slowly(store.location, store.pointer);
 }
 
+/* Each step of the way to a log may miss the cache, so a batch of stores takes it together. */
+static NOINLINE void log_stores(const struct store *stores, size_t count)
+{
+    for (; count >= BATCH; stores += BATCH, count -= BATCH) {
+        struct referrers *referrers[BATCH];
+        for (size_t i = 0; i < BATCH; i++)
+            if ((referrers[i] = referrers_of(stores[i].pointer)))
+                __builtin_prefetch(referrers[i]);
+        for (size_t i = 0; i < BATCH; i++)
+            if (referrers[i])
+                referrers_prefetch(referrers[i]);
+        for (size_t i = 0; i < BATCH; i++)
+            log_store(stores[i], referrers[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        log_store(stores[i], referrers_of(stores[i].pointer));
+}
+
+static NOINLINE void log_at_once(struct store store)
+{
+    if (recent_is_open(&recent))
+        recent_flush(&recent, log_stores);
+    log_store(store, referrers_of(store.pointer));
+    if (this_thread.logger)
+        logger_note_frame(this_thread.logger);
+}
+
+ALWAYS_INLINE void note_store(struct store store)
+{
+    if (UNLIKELY(!recent_add(&recent, store)))
+        log_at_once(store);
+}
+
 EXPORT void cling_pointer_stored(void *location, uintptr_t pointer)
 {
-    if (!space_contains((void *)pointer))
-        return;
-    struct store due = recent_add(&recent, (struct store){(uintptr_t)location, pointer});
-    if (LIKELY(!due.location))
-        return;
-    if (due.location != (uintptr_t)location) /* this store now waits, and its turn will come */
-        __builtin_prefetch(slots_referrers(slots_head(pointer), pointer));
-    log_store(due);
+    if (space_contains((void *)pointer))
+        note_store((struct store){(uintptr_t)location, pointer});
+}
+
+/* Whether a store has been seen that put a pointer into the same object at the location. */
+static bool is_recorded(uintptr_t location, uintptr_t pointer)
+{
+    const struct store *waiting = recent_is_open(&recent) ? recent_find(&recent, location) : NULL;
+    if (waiting) {
+        struct extent object = slots_extent(slots_head(pointer), pointer);
+        if (waiting->location == location)
+            return extent_contains(object, waiting->pointer);
+        recent_flush_object(&recent, object, log_stores);
+    }
+    const struct referrers *referrers = referrers_of(pointer);
+    return referrers && location < ENTRY_LOCATION_END &&
+           referrers_contain(referrers, entry_of(location));
+}
+
+static NOINLINE void note_copy(uintptr_t to, uintptr_t from, uintptr_t pointer)
+{
+    if (is_on && is_recorded(from, pointer))
+        note_store((struct store){to, pointer});
+}
+
+EXPORT void cling_pointers_copied(void *to, const void *from, size_t size)
+{
+    /* As for memmove, no word's record may change before it has been read. */
+    size_t words = size / sizeof(uintptr_t);
+    for (size_t i = 0; i < words; i++) {
+        size_t offset = ((uintptr_t)to < (uintptr_t)from ? i : words - 1 - i) * sizeof(uintptr_t);
+        uintptr_t word;
+        memcpy(&word, (char *)to + offset, sizeof word);
+        if (space_contains((void *)word))
+            note_copy((uintptr_t)to + offset, (uintptr_t)from + offset, word);
+    }
 }
 
 /* pthread_create makes the loader allocate, which always comes here. So nothing is left waiting by
@@ -88,7 +158,7 @@ static void flush_if_threaded(const struct request *request, void *object)
 {
     (void)request, (void)object;
     if (!__libc_single_threaded)
-        recent_flush_all(&recent, log_store);
+        recent_flush(&recent, log_stores);
 }
 
 EXPORT uintptr_t cling_pointer_address(uintptr_t pointer)
@@ -116,7 +186,7 @@ static void invalidate_referrers(const struct object *object, const struct frame
     bool is_range = descriptor_kind(object->head) == KIND_RANGE;
     struct extent extent = is_range ? slots_extent(object->head, (uintptr_t)object->start)
                                     : (struct extent){(uintptr_t)object->start, object->size};
-    recent_flush(&recent, extent, log_store);
+    recent_flush_object(&recent, extent, log_stores);
     struct slot_table *table = ACQUIRE(object->head->policy_data);
     if (!table || LOAD(table->slots[object->slot].word) == 0)
         return;
@@ -135,7 +205,7 @@ static void invalidate_referrers(const struct object *object, const struct frame
 
 static void add_statistics(struct text *report)
 {
-    recent_flush_all(&recent, log_store);
+    recent_flush(&recent, log_stores);
     uint64_t small, large, duplicates = loggers_total(COUNT_DUPLICATES) + recent.overwritten;
     heaps_count_requests(&small, &large);
     statistics_add_field(report, "nullify_objects", small + large);

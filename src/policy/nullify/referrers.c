@@ -151,6 +151,29 @@ bool referrers_add(struct referrers *referrers, struct logger *logger, uint64_t 
     return log && log_add(log, logger, entry, object);
 }
 
+static bool log_contains(struct log *log, uint64_t entry)
+{
+    struct log_table *table = ACQUIRE(log->table);
+    _Atomic uint64_t *entries = table ? table->entries : log->entries;
+    size_t count = table ? LOAD(table->capacity) : ACQUIRE(log->count);
+    size_t index = table ? log_table_home(entry, count) : 0;
+    for (size_t tries = count; tries > 0 && LOAD(entries[index]) != 0; tries--) {
+        if (entry_contains(LOAD(entries[index]), entry))
+            return true;
+        index = index + 1 == count ? 0 : index + 1;
+    }
+    return false;
+}
+
+bool referrers_contain(const struct referrers *referrers, uint64_t entry)
+{
+    uint64_t word = ACQUIRE(referrers->word);
+    for (struct log *log = referrers_first_log(word); log; log = LOAD(log->next))
+        if (log_contains(log, entry))
+            return true;
+    return entry_contains(word, entry);
+}
+
 static void visit_all(_Atomic uint64_t *entries, size_t count,
                       void (*visit)(uint64_t entry, void *context), void *context)
 {

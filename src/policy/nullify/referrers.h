@@ -108,6 +108,15 @@ ALWAYS_INLINE bool referrers_add_quickly(struct referrers *referrers, struct log
     return true;
 }
 
+static inline void referrers_prefetch(const struct referrers *referrers)
+{
+    uint64_t word = LOAD(referrers->word);
+    __builtin_prefetch(word & REFERRERS_LIST ? (void *)referrers_first_log(word) : referrers);
+}
+
+/* Whether any thread has logged the location of an entry that has one. Async-signal-safe. */
+bool referrers_contain(const struct referrers *referrers, uint64_t entry);
+
 /* Returns false if there is no memory. Async-signal-safe. */
 bool referrers_add(struct referrers *referrers, struct logger *logger, uint64_t entry,
                    struct extent object);

@@ -3,6 +3,8 @@
 #include "os/describe.h"
 #include "os/vm.h"
 
+#include <sys/single_threaded.h>
+
 #define FRESH_STEP (256 * KIB)
 #define PURGED_SIZE (64 * KIB)
 
@@ -88,6 +90,7 @@ static void *take(struct stock *stock, unsigned kind)
         return take_fresh(stock, stock_size(kind));
     shelf->first = LOAD(piece->next);
     shelf->count--;
+    __builtin_prefetch(shelf->first ? shelf->first : piece);
     return piece;
 }
 
@@ -131,7 +134,7 @@ void stock_give(struct stock *stock, unsigned kind, void *memory)
         return;
     }
     struct shelf *shelf = &stock->shelves[kind];
-    if (UNLIKELY(shelf->count >= 2 * BATCH)) {
+    if (UNLIKELY(shelf->count >= 2 * BATCH) && !__libc_single_threaded) {
         size_t count;
         struct piece *first = shelf->first, *last = last_of(first, BATCH, &count);
         *shelf = (struct shelf){LOAD(last->next), shelf->count - count};

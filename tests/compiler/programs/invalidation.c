@@ -188,6 +188,68 @@ CASE(where_a_later_exchange_failed)
     CHECK(is_invalidated(&location));
 }
 
+struct record {
+    long number;
+    char *name;
+    union {
+        char *pointers[2];
+        double numbers[2];
+    };
+};
+
+OPAQUE void assign(struct record *to, const struct record *from)
+{
+    *to = *from;
+}
+
+// The first copy's source is still waiting to be logged, and later ones are in a hash table.
+CASE(in_copies_of_a_structure)
+{
+    static struct record records[40000];
+    char *object = records[0].name = new_object(8);
+    records[0].pointers[1] = object + 1;
+    for (size_t index = 1; index < COUNT(records); index++)
+        assign(&records[index], &records[index / 2]);
+    free(object);
+    for (size_t index = 0; index < COUNT(records); index++)
+        CHECK(is_invalidated(&records[index].name) && is_invalidated(&records[index].pointers[1]));
+}
+
+OPAQUE void assign_through_local(struct record *to, char *object, size_t index)
+{
+    struct record local = {0};
+    local.pointers[index] = object;
+    *to = local;
+}
+
+CASE(in_a_copy_of_a_local_that_has_ended)
+{
+    struct record record;
+    char *object = new_object(8);
+    assign_through_local(&record, object, hide_size(1));
+    free(object);
+    CHECK(is_invalidated(&record.pointers[1]));
+}
+
+// The optimiser must take `other` for `place`, and so keeps every access.
+OPAQUE void store_clear_and_step(char **place, char *object, char *other)
+{
+    *place = object;
+    *other = 0;
+    char *held = *place;
+    *place = NULL;
+    other[1] = other[2];
+    *place = held + 1;
+}
+
+CASE(put_back_after_it_was_overwritten)
+{
+    char *object = new_object(8), other[3] = {0};
+    store_clear_and_step(&global, object, other);
+    free(object);
+    CHECK(is_invalidated(&global));
+}
+
 struct cursor {
     char *position;
 };

@@ -3,8 +3,10 @@
 #include "outside.h"
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace
@@ -70,14 +72,32 @@ CASE(a_string_that_the_standard_library_reallocates)
     CHECK(is_invalidated(&characters) && text[199] == 'x' && text[200] == 'y');
 }
 
-CASE(a_structure_of_one_pointer_copied_by_optimised_code)
+CASE(a_structure_of_one_pointer)
 {
-#ifndef __OPTIMIZE__
-    case_skip("without optimisation the copy is a memcpy");
-#endif
     Owner<Shape> first{new Shape}, second{};
     copy_owner(*static_cast<Owner<Shape> *>(hide_pointer(&second)),
                *static_cast<Owner<Shape> *>(hide_pointer(&first)));
     delete first.pointer;
     CHECK(is_invalidated(&second));
+}
+
+CASE(captured_by_a_callback_in_a_vector_that_grew)
+{
+    std::vector<std::function<const void *()>> callbacks;
+    auto *shape = static_cast<Shape *>(hide_pointer(new Shape));
+    for (int count = 0; count < 100; count++)
+        callbacks.emplace_back([shape] { return shape; });
+    callbacks[1] = callbacks[0];
+    delete shape;
+    for (const auto &callback : callbacks)
+        CHECK(reinterpret_cast<intptr_t>(callback()) < 0);
+}
+
+CASE(a_view_of_a_temporary_string)
+{
+    std::string_view view;
+    hide_pointer(&view);
+    view = std::string(hide_size(100), 'x'); // NOLINT(bugprone-dangling-handle)
+    hide_pointer(&view);
+    CHECK(reinterpret_cast<intptr_t>(view.data()) < 0);
 }

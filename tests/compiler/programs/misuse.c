@@ -2,9 +2,16 @@
 #include "cases.h"
 #include "outside.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 struct account {
     long number;
@@ -124,4 +131,63 @@ CASE(thread_churn)
             free(holders[index]);
     }
     report("peak", status_field("VmHWM"));
+}
+
+// glibc takes 32 bytes for a set of processors, and frees them while it holds the thread's lock.
+// Without pools those can be a slot that a dangling pointer has been logged for.
+static void *ask_for_attributes(void *page)
+{
+    for (size_t round = 0; round < 500; round++) {
+        uintptr_t address = (uintptr_t)hide_pointer(malloc(32));
+        free((void *)address);
+        if (round >= 400)
+            put((char **)page + round, (char *)address);
+        pthread_attr_t attributes;
+        CHECK(pthread_getattr_np(pthread_self(), &attributes) == 0);
+        pthread_attr_destroy(&attributes);
+    }
+    return NULL;
+}
+
+CASE(freed_under_the_threads_lock)
+{
+    char **page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    alarm(20);
+    run_in_thread(ask_for_attributes, page);
+    CHECK(is_invalidated(&page[499]));
+}
+
+OPAQUE void store_far_below(char *object)
+{
+    char *locals[4096];
+    put(hide_pointer(locals), object);
+}
+
+// The library unblocks signals before it touches a location that it does not know to be mapped.
+static void *free_with_locals(void *unused)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_rt_sigprocmask, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+    };
+    for (int round = 0; round < 2000; round++) {
+        char *local;
+        put(&local, hide_pointer(malloc(8)));
+        store_far_below(local);
+        free(local);
+        CHECK(is_invalidated(&local));
+        if (round == 1000)
+            CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+                        &(struct sock_fprog){COUNT(rules), rules}) == 0);
+    }
+    _exit(0);
+    return unused;
+}
+
+CASE(freed_without_system_calls)
+{
+    run_in_thread(free_with_locals, NULL);
 }

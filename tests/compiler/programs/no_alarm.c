@@ -58,6 +58,27 @@ CASE(an_address_kept_as_a_number)
     CHECK(!is_invalidated(&address));
 }
 
+struct keyed {
+    char *pointer;
+    uintptr_t address;
+    char name[16];
+};
+
+OPAQUE void assign(struct keyed *to, const struct keyed *from)
+{
+    *to = *from;
+}
+
+CASE(a_number_in_a_copied_structure)
+{
+    static struct keyed original, copy;
+    original.pointer = new_object(32);
+    original.address = word_at(&original.pointer);
+    assign(&copy, &original);
+    free(original.pointer);
+    CHECK(!is_invalidated(&copy.address));
+}
+
 CASE(a_pointer_past_the_end_of_the_neighbour)
 {
     static char *objects[600], *ends[600];

@@ -57,3 +57,57 @@ void loop_that_waits(struct cursor *cursor, char *text, atomic_int *is_done)
     for (; !atomic_load(is_done); text++)
         cursor->position = text;
 }
+
+char overwritten_before_any_call(struct cursor *cursor, char *text)
+{
+    cursor->position = text;
+    char first = *text;
+    if (first)
+        *text = text[1];
+    cursor->position = NULL;
+    return first;
+}
+
+char in_a_local_that_ends_before_any_call(char *text, size_t put, size_t taken)
+{
+    char *places[8] = {0};
+    places[put] = text;
+    return *places[taken];
+}
+
+void overwritten_after_a_call(struct cursor *cursor, char *text)
+{
+    cursor->position = text;
+    unknown();
+    cursor->position = NULL;
+}
+
+void overwritten_on_one_path(struct cursor *cursor, char *text)
+{
+    cursor->position = text;
+    if (*text) {
+        text[1] = text[2];
+        cursor->position = NULL;
+    }
+}
+
+void each_in_its_own_place(char **places, char *text)
+{
+    while (*text)
+        *places++ = text++;
+    unknown();
+}
+
+struct point {
+    double x, y;
+};
+
+void copies_numbers(struct point *to, const struct point *from)
+{
+    *to = *from;
+}
+
+void copies_pointers(struct cursor *to, const struct cursor *from)
+{
+    *to = *from;
+}

@@ -66,6 +66,11 @@ void vm_keep_metadata_in(char *start, size_t size)
     metadata.size = size;
 }
 
+bool vm_is_metadata(uintptr_t address)
+{
+    return address - (uintptr_t)metadata.start < min_size(LOAD(metadata.next), metadata.size);
+}
+
 char *vm_metadata_hint(size_t size)
 {
     if (size >= metadata.size / 2)

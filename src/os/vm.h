@@ -25,6 +25,9 @@ void vm_unmap(void *start, size_t size);
  * program's memory. */
 void vm_keep_metadata_in(char *start, size_t size);
 
+/* Whether an address is among those that have been suggested for it so far. */
+bool vm_is_metadata(uintptr_t address);
+
 /* The address to suggest for such a mapping, or NULL. */
 char *vm_metadata_hint(size_t size);
 

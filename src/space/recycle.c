@@ -113,6 +113,7 @@ static void unmap(struct descriptor *span)
     struct descriptor *head = aligned_in(span, page);
     size_t blocks = align_down((size_t)(span + span->blocks - head), page / BLOCK_SIZE);
     span_cut(span, head, blocks, NULL);
+    STORE(space.has_holes, true);
     vm_unmap(descriptor_start(head), blocks * BLOCK_SIZE);
     span_add(head, blocks, (struct span_class){.kind = KIND_UNMAPPED});
 }

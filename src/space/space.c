@@ -131,6 +131,7 @@ bool space_owns_mapping(uintptr_t address)
 
 void space_mark_gap(struct descriptor *head)
 {
+    STORE(space.has_holes, true);
     list_append(&gaps, &head->link);
     PUBLISH(head->kind, KIND_GAP);
 }

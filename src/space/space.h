@@ -16,6 +16,7 @@ struct space {
     struct slot_bitmap *remote_slots;
     struct slot_bitmap *withheld_slots;
     size_t capacity;             /* the most that can be carved */
+    _Atomic bool has_holes;      /* some carved addresses may not be mapped */
     _Atomic uint32_t recyclings; /* rises before a descriptor can come to serve another site */
 };
 
@@ -86,6 +87,13 @@ ALWAYS_INLINE struct descriptor *descriptor_at(const void *address)
     intptr_t offset = (intptr_t)((uintptr_t)address - (uintptr_t)space.base);
     intptr_t scaled = offset >> (BLOCK_SHIFT - SMALL_BLOCK_SHIFT);
     return space.descriptors + ((scaled < offset ? scaled : offset) >> SMALL_BLOCK_SHIFT);
+}
+
+/* Whether an address lies in the descriptors of what is carved. */
+static inline bool space_has_descriptor_at(uintptr_t address)
+{
+    return address >= (uintptr_t)descriptor_at(space.base + LOAD(space.lowest)) &&
+           address < (uintptr_t)descriptor_at(space.base + LOAD(space.carved));
 }
 
 static inline char *descriptor_start(const struct descriptor *descriptor)

@@ -69,6 +69,13 @@ def test_a_free_is_reported(case, verb):
     assert result.stderr.startswith(f"cling: {verb} of invalidated pointer {pointer:#x}")
 
 
+@pytest.mark.parametrize("options", ["", "collect=1"])
+@pytest.mark.parametrize("case", ["metadata_after_an_unmapping", "stale_locations_in_metadata"])
+def test_a_stale_location_never_reaches_the_librarys_metadata(case, options, tmp_path):
+    result = misuse(case, options=f"{options}:audit_path={tmp_path}/audit".lstrip(":"))
+    assert result.returncode == 0, result.stderr
+
+
 def test_a_free_inside_pthread_getattr_np_does_not_wait_for_its_lock():
     result = misuse("freed_under_the_threads_lock", options="pools=0")
     assert result.returncode == 0, result.stderr

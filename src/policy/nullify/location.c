@@ -12,10 +12,28 @@
 
 #define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 
+void locations_start(void)
+{
+    size_t size;
+    char *start = space_spare_addresses(&size);
+    vm_keep_metadata_in(start, size);
+}
+
+/* The program may have had memory there before. */
+static bool is_metadata(uintptr_t location)
+{
+    return vm_is_metadata(location) || space_has_descriptor_at(location);
+}
+
+static bool is_in_heap(uintptr_t location)
+{
+    return space_contains((void *)location) && !LOAD(space.has_holes);
+}
+
 static bool is_surely_mapped(const struct logger *logger, uintptr_t location)
 {
     struct module module;
-    return space_contains((void *)location) || stack_is_first(location) ||
+    return is_in_heap(location) || stack_is_first(location) ||
            (location >= logger->stack.start && location < logger->stack.end) ||
            module_find(location, &module);
 }
@@ -54,7 +72,8 @@ void location_invalidate_all(uint64_t entry, void *context)
     while (!entry_is_empty(entry)) {
         uintptr_t location = entry_pop(&entry);
         bool is_invalidated = false;
-        if (!extent_contains(own_frames, location)) {
+        if (!extent_contains(own_frames, location) &&
+            (space_contains((void *)location) || !is_metadata(location))) {
             prepare_for_fault(invalidation, location);
             is_invalidated = invalidate(location, invalidation->object);
         }
@@ -70,5 +89,5 @@ void location_end_invalidation(struct invalidation *invalidation)
 
 bool location_is_overwritten(uintptr_t location, struct extent object)
 {
-    return space_contains((void *)location) && !extent_contains(object, guarded_load(location));
+    return is_in_heap(location) && !extent_contains(object, guarded_load(location));
 }

@@ -1,5 +1,5 @@
 /* Locations that once held a pointer. By now one may hold anything, or be unmapped, or lie in the
- * library's own frames. */
+ * library's own frames or metadata. */
 #pragma once
 
 #include "policy/nullify/logger.h"
@@ -12,6 +12,9 @@ struct invalidation {
     bool has_checked_signals;
     uint64_t old_mask; /* of signals, once they have been checked */
 };
+
+/* Has later metadata mapped where it can be told from such a location. */
+void locations_start(void);
 
 /* Invalidates each location in an entry that still points into the object. `invalidation` is a
  * struct invalidation. */

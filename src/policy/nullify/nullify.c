@@ -238,6 +238,7 @@ const struct policy_part *nullify_start(void)
                   .release_policy_data = slots_release_table},
     };
     has_key = pthread_key_create(&ending_key, thread_end) == 0;
+    locations_start();
     fault_watch();
     is_on = true;
     recent_set_open(&recent, true);

@@ -2,10 +2,12 @@
 #include "cases.h"
 #include "outside.h"
 
+#include <cling_compiler.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -190,4 +192,42 @@ static void *free_with_locals(void *unused)
 CASE(freed_without_system_calls)
 {
     run_in_thread(free_with_locals, NULL);
+}
+
+// The kernel would give the next mappings the addresses that have just become free.
+CASE(metadata_after_an_unmapping)
+{
+    const size_t size = 64 * MIB, page = (size_t)getpagesize();
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory != MAP_FAILED && munmap(memory, size) == 0);
+    for (size_t index = 0; index < 100000; index++)
+        put(places[index % 100], allocate_at(index % SITE_COUNT, 24));
+    for (size_t offset = 0; offset < size; offset += page)
+        CHECK(msync(memory + offset, page, MS_ASYNC) != 0);
+}
+
+// A program that chooses its addresses may have had memory anywhere. So this logs every word of
+// the mappings below the heap that points to an object: its descriptor's, and the audit's note of
+// it.
+CASE(stale_locations_in_metadata)
+{
+    static uintptr_t found[100];
+    size_t count = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    uintptr_t object = (uintptr_t)hide_pointer(malloc(MIB)), start, end;
+    char line[512], mode[5];
+    while (fgets(line, sizeof line, maps)) {
+        // NOLINTNEXTLINE(cert-err34-c)
+        CHECK(sscanf(line, "%lx-%lx %4s", &start, &end, mode) == 3);
+        for (; end < object - GIB && mode[1] == 'w' && start < end; start += sizeof object)
+            if (word_at((void *)start) == object)
+                found[count++] = start;
+    }
+    CHECK(count >= 2);
+    for (size_t index = 0; index < count; index++)
+        cling_pointer_stored((void *)found[index], object);
+    free((void *)object);
+    for (size_t index = 0; index < count; index++)
+        CHECK(!is_invalidated((void *)found[index]));
+    fclose(maps);
 }

@@ -83,8 +83,8 @@ static inline uint32_t bucket_reciprocal(size_t slot_size)
 ALWAYS_INLINE bool slot_is_free(const struct descriptor *bucket, size_t slot)
 {
     /* A merge moves bits from the remote bitmap to the other, so look in that order. */
-    return (state_pending(LOAD(bucket->state)) &&
-            bitmap_test(descriptor_remote_slots(bucket), slot)) ||
+    return (state_pending(ACQUIRE(bucket->state)) &&
+            (ACQUIRE(descriptor_remote_slots(bucket)[slot / WORD_BITS]) & bitmap_mask(slot))) ||
            bitmap_test(bucket->free_slots, slot);
 }
 

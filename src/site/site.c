@@ -185,7 +185,7 @@ static bool path_has_function(const struct site *site, const struct call *call)
  * a call that has ended many such mixes is left out of them from then on. */
 static bool call_is_left_out(const struct site *parent, struct call *call, struct frame_rule *rule)
 {
-    return LOAD(parent->role) == ROLE_WRAPPER && parent->is_recursive &&
+    return ACQUIRE(parent->role) == ROLE_WRAPPER && parent->is_recursive &&
            LOAD(call->recursions) == RECURSIONS_MAX && ACQUIRE(call->verdict) == VERDICT_WRAPPER &&
            call_frame_rule(call, rule) && path_has_function(parent, call);
 }

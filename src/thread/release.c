@@ -99,10 +99,12 @@ void bucket_count_remote(struct descriptor *bucket, int32_t count)
         if (state_pending(state) >= state_due(state) &&
             state_pending(state) - count < state_due(state))
             pool_settle(pool, bucket);
-    } else if (LOAD(bucket->used) - state_pending(state) <= atomic_load(&bucket->watch) &&
-               !atomic_load(&bucket->current_for)) {
-        heap_review(bucket, owner);
+        return;
     }
+    /* An owner that has just set the watch, and has not seen this free, wrote `used` before. */
+    int32_t watch = atomic_load(&bucket->watch);
+    if (LOAD(bucket->used) - state_pending(state) <= watch && !atomic_load(&bucket->current_for))
+        heap_review(bucket, owner);
 }
 
 static bool free_remote(struct descriptor *bucket, size_t slot)

@@ -34,13 +34,21 @@ void recovery_keep_contents(const char *start, size_t size)
     meta_free(oldest);
 }
 
+/* The fresh page is open to other threads already, so a byte that is not zero is theirs. */
+static void restore_bytes(_Atomic char *to, const char *from, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (from[i])
+            atomic_compare_exchange_strong(&to[i], &(char){0}, from[i]);
+}
+
 static void restore_contents(struct pages pages)
 {
     for (size_t age = 1; age <= min_size(kept_count, KEPT_OBJECTS); age++) {
         const struct contents *copy = kept[(kept_count - age) % KEPT_OBJECTS];
         if (copy && pages_contain(pages, copy->start)) {
             size_t room = (size_t)(pages.start + pages.size - copy->start);
-            memcpy(copy->start, copy->bytes, min_size(copy->size, room));
+            restore_bytes((_Atomic char *)copy->start, copy->bytes, min_size(copy->size, room));
             return;
         }
     }

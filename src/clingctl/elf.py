@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from .errors import Error
 from .files import map_file
+from .processors import BY_ELF_NUMBER, NATIVE
 
 MAGIC = b"\x7fELF"
 CLASS_32, LITTLE_ENDIAN = 1, 1
 ET_EXEC, ET_DYN, ET_CORE = 2, 3, 4
-EM_X86_64 = 62
 PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE = 1, 2, 3, 4
 DT_NULL, DT_NEEDED, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ = 0, 1, 4, 5, 6, 10
 DT_SONAME, DT_RPATH, DT_DEBUG, DT_RUNPATH = 14, 15, 21, 29
@@ -74,7 +74,7 @@ def segments_of_image(page: bytes) -> list[Segment]:
     """Those of a loaded module, from its first page; none if it is something else."""
     _, machine, offset, _, count, _ = HEADER.unpack_from(page)
     end = offset + count * SEGMENT.size
-    if not page.startswith(MAGIC) or machine != EM_X86_64 or end > len(page):
+    if not page.startswith(MAGIC) or machine not in BY_ELF_NUMBER or end > len(page):
         return []
     return [Segment(*row) for row in SEGMENT.iter_unpack(page[offset:end])]
 
@@ -133,7 +133,10 @@ def _string(names: bytes, offset: int) -> str:
 
 
 class Elf:
-    """An ELF file. Of one that is not for x86-64, only `foreign` means anything."""
+    """An ELF file. `foreign` says why it cannot run on this machine, if it cannot.
+
+    Of one that is not `supported` on any machine, nothing else means anything.
+    """
 
     def __init__(self, path: Path, name: str = "") -> None:
         self.path = path
@@ -143,12 +146,16 @@ class Elf:
             raise Error(f"{path}: not an ELF file")
         header = self._read(0, HEADER.size)
         self.kind, machine, segments, sections, segment_count, section_count = HEADER.unpack(header)
+        self.supported = (
+            header[4] != CLASS_32 and header[5] == LITTLE_ENDIAN and machine in BY_ELF_NUMBER
+        )
+        self.processor = BY_ELF_NUMBER.get(machine, NATIVE)
         self.foreign: str | None = None
         if header[4] == CLASS_32:
             self.foreign = "a 32-bit program"
-        elif header[5] != LITTLE_ENDIAN or machine != EM_X86_64:
-            self.foreign = "built for a processor other than x86-64"
-        if self.foreign:
+        elif not self.supported or self.processor is not NATIVE:
+            self.foreign = f"built for a processor other than {NATIVE.NAME}"
+        if not self.supported:
             segments = sections = segment_count = section_count = 0
         if segment_count == PN_XNUM and sections:  # a core dump with very many mappings
             (segment_count,) = self._words(sections + SECTION_INFO_OFFSET, 1)

@@ -8,7 +8,7 @@ library_soname = 'libcling.so.1'
 
 # Running the build tree's clingctl leaves these in the sources. Meson takes no pattern here.
 bytecode_folders = ['__pycache__']
-foreach package : ['audit', 'check', 'commands', 'live', 'rules', 'reports']
+foreach package : ['audit', 'check', 'commands', 'live', 'processors', 'rules', 'reports']
   bytecode_folders += package / '__pycache__'
 endforeach
 

@@ -83,9 +83,9 @@ def test_a_program_that_cannot_take_the_library(source, flags, reason):
 
 def test_another_processor(tmp_path):
     image = bytearray(build("waits.c").read_bytes())
-    image[18] = 183
+    image[18] = {62: 183, 183: 62}[image[18]]
     (tmp_path / "arm").write_bytes(image)
-    assert_verdict(clingctl("check", tmp_path / "arm"), 1, "other than x86-64")
+    assert_verdict(clingctl("check", tmp_path / "arm"), 1, "a processor other than")
 
 
 @pytest.mark.parametrize("mode, word", [(0o4755, "setuid"), (0o2755, "setgid")])

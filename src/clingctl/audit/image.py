@@ -16,7 +16,6 @@ STT_OBJECT = 1
 # The tags of a table of relocations and of its size.
 RELA_TABLES = ((7, 8), (23, 2))
 DT_RELRSZ, DT_RELR = 35, 36
-R_64, R_GLOB_DAT, R_JUMP_SLOT, R_RELATIVE = 1, 6, 7, 8
 # The form of .eh_frame_hdr that linkers write: a sorted table of 32-bit pairs.
 UNWIND_TABLE_SIGNATURE = b"\x01\x1b\x03\x3b"
 LONGEST_NAME = 4096
@@ -140,11 +139,11 @@ class Image(Elf):
         return found
 
     def _relocated(self, kind: int, index: int, addend: int) -> Pointer | None:
-        if kind == R_RELATIVE:
+        if kind == self.processor.RELATIVE_RELOCATION:
             return Pointer(addend)
         position = self._tags.get(DT_SYMTAB, 0) + index * SYMBOL.size
         rows = self._whole_rows(SYMBOL, position, SYMBOL.size)
-        if kind not in (R_64, R_GLOB_DAT, R_JUMP_SLOT) or not rows:
+        if kind not in self.processor.SYMBOL_RELOCATIONS or not rows:
             return None
         name, info, section, value, _ = rows[0]
         target = None if section == SHN_UNDEF else value + addend

@@ -4,26 +4,17 @@ Their objects need hold no type pointer, so the evidence is in the code: a call 
 the site's path, and functions that load one of the site's sizes and jump to that call's next frame.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ..processors.branch import Branch
 from ..symbols import Module
 from .image import Image
 from .model import Frame
 from .recording import Address
 
 ALLOCATORS = {"malloc", "calloc", "_Znwm", "_Znam"}
-CALL, CALL_BY_SLOT, JUMP_BY_SLOT = b"\xe8", b"\xff\x15", b"\xff\x25"
-# One or two of `mov $N, %edi` and `mov $N, %esi`, perhaps `pop %rbp`, and a jump: a long one, one
-# through a slot of the global offset table, or a short one.
-CONSTRUCTOR = re.compile(
-    rb"[\xbe\xbf](..\0\0)(?:[\xbe\xbf](..\0\0))?\x5d?(\xe9....|\xff\x25....|\xeb.)", re.S
-)
-STUB = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25....", re.S)
-ALIAS = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?(\xe9....|\xeb.)", re.S)
-STUB_SIZE = 11
 
 
 class Constructor(NamedTuple):
@@ -31,51 +22,43 @@ class Constructor(NamedTuple):
     size: int
 
 
-def _displacement(data: bytes) -> int:
-    return int.from_bytes(data, "little", signed=True)
-
-
-def _slot_symbol(image: Image, instruction_end: int) -> str:
-    slot = image.pointer_at(instruction_end + image.number_at(instruction_end - 4, 4))
+def _slot_symbol(image: Image, address: int) -> str:
+    slot = image.pointer_at(address)
     return slot.symbol if slot else ""
 
 
 def _is_call_through_pointer(image: Image, returns_to: int) -> bool:
-    if image.bytes_at(returns_to - 5, 1) == CALL:
-        return not image.is_code(returns_to + image.number_at(returns_to - 4, 4))
-    return not (
-        image.bytes_at(returns_to - 6, 2) == CALL_BY_SLOT and _slot_symbol(image, returns_to)
-    )
+    call = image.processor.call_before(image.bytes_at, returns_to)
+    if call and call.is_by_slot:
+        return not _slot_symbol(image, call.address)
+    return not (call and image.is_code(call.address))
 
 
-def _jump_target(image: Image, jump: bytes, end: int) -> str | int:
+def _jump_target(image: Image, jump: Branch) -> str | int:
     """A symbol if the jump leaves through the global offset table, and otherwise an address."""
-    if jump.startswith(JUMP_BY_SLOT):
-        return _slot_symbol(image, end)
-    target = end + _displacement(jump[1:])
-    stub = STUB.match(image.bytes_at(target, STUB_SIZE))
-    return stub and _slot_symbol(image, target + stub.end()) or target
+    if jump.is_by_slot:
+        return _slot_symbol(image, jump.address)
+    slot = image.processor.stub_slot(image.bytes_at, jump.address)
+    return slot and _slot_symbol(image, slot) or jump.address
 
 
 def _aliases(image: Image) -> Iterator[tuple[int, int]]:
     """Functions that only jump to another, as GCC makes of two with the same code."""
     for start, code in image.code():
         for function in image.function_starts:
-            if function >= start and (match := ALIAS.match(code, function - start)):
-                yield function, start + match.end() + _displacement(match[1][1:])
+            if function >= start:
+                target = image.processor.alias_target(code, function - start)
+                if target is not None:
+                    yield function, start + target
 
 
 def _constructors(image: Image) -> dict[str | int, set[Constructor]]:
     """By the function that they jump to. Two numbers are calloc's factors."""
     found: dict[str | int, set[Constructor]] = defaultdict(set)
     for start, code in image.code():
-        for match in CONSTRUCTOR.finditer(code):
-            first, second, jump = match.groups(b"\1")
-            if function := image.function_start(start + match.start()):
-                size = _displacement(first) * _displacement(second)
-                found[_jump_target(image, jump, start + match.end())].add(
-                    Constructor(function, size)
-                )
+        for address, size, jump in image.processor.jumps_with_sizes(code, start):
+            if function := image.function_start(address):
+                found[_jump_target(image, jump)].add(Constructor(function, size))
     by_address = {one.function: (target, one) for target, all_ in found.items() for one in all_}
     for function, original in _aliases(image):
         if original in by_address:

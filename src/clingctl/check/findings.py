@@ -12,6 +12,7 @@ from .. import options
 from ..elf import Elf
 from ..errors import Error
 from ..files import map_file
+from ..processors import NATIVE
 from . import software
 
 
@@ -70,7 +71,7 @@ def preload_ignored(privilege: str) -> Finding:
 def unloadable(program: Elf) -> Finding | None:
     """Why libcling cannot be loaded into this program in any way."""
     if program.foreign:
-        return unprotected(f"it is {program.foreign}", "use an x86-64 build")
+        return unprotected(f"it is {program.foreign}", f"use an {NATIVE.NAME} build")
     if program.interpreter is None:
         return unprotected("it is statically linked", "link it dynamically against glibc")
     if "ld-linux" not in program.interpreter:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from ..elf import Elf
 from ..errors import Error
+from ..processors import NATIVE
 
 SYSTEM_PRELOADS = Path("/etc/ld.so.preload")
-DEFAULT_FOLDERS = ["/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64"]
+DEFAULT_FOLDERS = [f"/lib/{NATIVE.TRIPLET}", f"/usr/lib/{NATIVE.TRIPLET}", "/lib64", "/usr/lib64"]
 DEFAULT_FOLDERS += ["/lib", "/usr/lib"]
 
 
@@ -32,7 +33,8 @@ def _loader_cache() -> dict[str, str]:
         listing = subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, env={}).stdout
     except OSError:
         return {}
-    rows = re.findall(r"^\t(\S+) \(libc6,x86-64.*?\) => (.*)$", os.fsdecode(listing), re.M)
+    row = rf"^\t(\S+) \(libc6,{NATIVE.LOADER_CACHE_TAG}.*?\) => (.*)$"
+    rows = re.findall(row, os.fsdecode(listing), re.M)
     return dict(reversed(rows))
 
 

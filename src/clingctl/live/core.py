@@ -33,8 +33,8 @@ class Core(Target):
         if self._data[: len(elf.MAGIC)] != elf.MAGIC:
             raise Error(f"{path}: not a core dump; if it is a compressed one, unpack it first")
         file = elf.Elf(path)
-        if file.kind != elf.ET_CORE or file.foreign:
-            raise Error(f"{path}: not a core dump of an x86-64 process")
+        if file.kind != elf.ET_CORE or not file.supported:
+            raise Error(f"{path}: not a core dump of an x86-64 or aarch64 process")
         self._segments = sorted(
             (segment for segment in file.segments if segment.kind == elf.PT_LOAD),
             key=lambda segment: segment.address,

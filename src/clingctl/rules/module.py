@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..elf import Elf
 from ..errors import Error
 from ..symbols import demangle
-from . import instructions, names, sections
+from . import names, sections
 from .debug_info import Copy, DebugInfo
 from .sections import Sections
 from .symbol_table import SymbolTable
@@ -42,6 +42,7 @@ class Module:
         self.elf, self.build_id = elf, elf.build_id
         # As the library sees it: the loader keeps the name that it opened, the kernel does not.
         self.path = elf.path.resolve() if elf.is_program and not elf.soname else elf.path
+        self._processor = elf.processor
         self._own, self._debug_folders = Sections(elf.path), debug_folders
         self.problem = ""  # that may have hidden some of its code
 
@@ -133,8 +134,8 @@ class Module:
 
     def has_call_ending_at(self, address: int) -> bool:
         with self._tolerating_damage():
-            code = self._own.code(address - instructions.LONGEST_CALL, address)
-            return instructions.ends_with_call(code)
+            code = self._own.code(address - self._processor.LONGEST_CALL, address)
+            return self._processor.ends_with_call(code)
         return False
 
     def calls_in(self, spans: Iterable[Span]) -> list[Span]:
@@ -144,7 +145,7 @@ class Module:
         """
         spans, found = set(spans), set()
         with self._tolerating_damage():
-            found |= {s for s in merge(spans) if instructions.has_call(self._own.code(*s))}
+            found |= {s for s in merge(spans) if self._processor.has_call(self._own.code(*s))}
             for span in filter(self._has_tail_call, spans):
                 found |= {Span(entry, entry) for entry in self._entries_of(span.start)}
         return sorted(found)
@@ -163,5 +164,5 @@ class Module:
 
     def _has_tail_call(self, span: Span) -> bool:
         code = self._own.code(*span)
-        targets = instructions.jump_targets(code, span.start)
-        return instructions.has_indirect_jump(code) or any(map(self._is_entry, targets))
+        targets = self._processor.jump_targets(code, span.start)
+        return self._processor.has_indirect_jump(code) or any(map(self._is_entry, targets))

@@ -79,7 +79,7 @@ class Search:
         try:
             elf = Elf(Path(name))
             known = self._modules.get(elf.path.resolve())
-            return known or (None if elf.foreign else Module(elf, self._debug_folders))
+            return known or (Module(elf, self._debug_folders) if elf.supported else None)
         except Error:
             return None
 

@@ -105,7 +105,7 @@ def _first_with(build_id: str, paths: Sequence[Path]) -> Sections | None:
             elf = Elf(path)
         except Error:
             continue
-        if not elf.foreign and (elf.build_id or _note(Sections(path))) == build_id:
+        if elf.supported and (elf.build_id or _note(Sections(path))) == build_id:
             return Sections(path)
     return None
 

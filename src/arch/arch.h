@@ -172,11 +172,15 @@ static inline uintptr_t interrupted_pc(const ucontext_t *context);
 static inline struct frame_position interrupted_position(const ucontext_t *context);
 static inline void interrupted_go_to(ucontext_t *context, uintptr_t pc);
 
-/* Of a page fault. Sandboxes and emulators may not tell. */
-enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
-static inline enum access interrupted_access(const ucontext_t *context);
+/* Whether the fault is known to be an emulator's, which leaves out what a kernel would say. */
+static inline bool fault_is_emulated(const ucontext_t *context);
 
-static inline bool fault_may_be_of_invalid_pointer(const siginfo_t *info);
+/* Of a page fault at an address. Sandboxes and emulators may not tell. */
+enum access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE };
+static inline enum access interrupted_access(const ucontext_t *context, uintptr_t address);
+
+static inline bool fault_may_be_of_invalid_pointer(const siginfo_t *info,
+                                                   const ucontext_t *context);
 
 /* Accesses to memory that may no longer be mapped. They need a handler for SIGSEGV and SIGBUS that
  * calls guarded_recover. Their code lies between the two labels, and the second returns zero. */

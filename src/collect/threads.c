@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "collect/array.h"
 #include "collect/waits.h"
+#include "os/lock.h"
 #include "os/process.h"
 #include "os/system.h"
 #include "space/meta.h"
@@ -119,6 +120,26 @@ static long count_threads(long folder)
     struct stat status = {0};
     SYSTEM_CALL(newfstatat, folder, (long)"", (long)&status, AT_EMPTY_PATH);
     return (long)status.st_nlink - 2;
+}
+
+/* An emulator has threads of its own in the folder, and gives the program another count. */
+static bool is_only_thread(void)
+{
+    enum { FIELDS_BEFORE_COUNT = 18 };
+    if (count_threads(job.folder) == 1)
+        return true;
+    if (process_is_threaded())
+        return false;
+    long file = SYSTEM_CALL(openat, AT_FDCWD, (long)"/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    long size = SYSTEM_CALL(read, file, (long)room->buffer, sizeof room->buffer - 1);
+    SYSTEM_CALL(close, file);
+    room->buffer[size > 0 ? size : 0] = '\0';
+    const char *field = strrchr(room->buffer, ')');
+    for (size_t i = 0; field && i < FIELDS_BEFORE_COUNT; i++)
+        field = strchr(field + 1, ' ');
+    return field && (strncmp(field, " 0 ", 3) == 0 || strncmp(field, " 1 ", 3) == 0);
 }
 
 /* Sets `*is_complete` if every thread was known already. */
@@ -298,7 +319,7 @@ const char *threads_stop_for(const char *(*work)(void))
         return NO_LIST;
     job.work = work;
     job.caller = SYSTEM_CALL(gettid, 0);
-    const char *failure = count_threads(job.folder) == 1 ? work() : stop_others_for_work();
+    const char *failure = is_only_thread() ? work() : stop_others_for_work();
     SYSTEM_CALL(close, job.folder);
     return failure;
 }

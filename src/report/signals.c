@@ -54,11 +54,13 @@ static bool is_function(handler_function *handler)
 }
 
 /* The process dies by this signal, in the state in which it faulted. */
-static void die(int number, const siginfo_t *info)
+static void die(int number, const siginfo_t *info, const ucontext_t *context)
 {
     signal_set_mask(ALL_SIGNALS); /* until the handler returns */
     signal_set_action(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    signal_send_again(number, info);
+    /* QEMU takes a signal that is sent with the details of a fault for a crash of its own. */
+    siginfo_t plain = {.si_signo = number, .si_code = SI_QUEUE};
+    signal_send_again(number, info->si_code > 0 && fault_is_emulated(context) ? &plain : info);
 }
 
 static handler_function *take_handler(int number)
@@ -86,7 +88,7 @@ static void crash(int number, siginfo_t *info, ucontext_t *context)
             return;
         last = handler;
     }
-    die(number, info);
+    die(number, info, context);
 }
 
 static enum fault_outcome ask_watchers(int number, const siginfo_t *info, const ucontext_t *context)
@@ -114,7 +116,7 @@ static void handle(int number, siginfo_t *info, void *context)
     if (is_function(handler))
         handler(number, info, context);
     else if (is_fault || (uintptr_t)handler == (uintptr_t)SIG_DFL)
-        die(number, info);
+        die(number, info, context);
 }
 
 static void grant(int number, const struct sigaction *action)

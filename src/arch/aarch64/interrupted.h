@@ -29,20 +29,38 @@ static inline struct frame_position interrupted_position(const ucontext_t *conte
                                    .is_interrupted = true};
 }
 
-/* The kernel passes the fault's syndrome in one of the records that follow the registers. */
-static inline enum access interrupted_access(const ucontext_t *context)
+/* The kernel passes a fault's syndrome in one of the records that follow the registers. */
+static inline uint64_t fault_syndrome(const ucontext_t *context)
 {
-    enum { CLASS_SHIFT = 26, CLASS_MASK = 0x3f, DATA_ABORT = 0x24, IS_WRITE = 0x40 };
     const unsigned char *records = context->uc_mcontext.__reserved;
-    for (size_t at = 0;
-         at + sizeof(struct esr_context) <= sizeof context->uc_mcontext.__reserved;) {
+    size_t last = sizeof context->uc_mcontext.__reserved - sizeof(struct esr_context);
+    for (size_t at = 0; at <= last;) {
         const struct esr_context *record = (const struct esr_context *)(records + at);
-        if (record->head.magic == ESR_MAGIC &&
-            (record->esr >> CLASS_SHIFT & CLASS_MASK) == DATA_ABORT)
-            return record->esr & IS_WRITE ? ACCESS_WRITE : ACCESS_READ;
+        if (record->head.magic == ESR_MAGIC)
+            return record->esr;
         if (record->head.size == 0)
             break;
         at += record->head.size;
     }
-    return ACCESS_UNKNOWN;
+    return 0;
+}
+
+static inline bool fault_is_emulated(const ucontext_t *context)
+{
+    return fault_syndrome(context) == 0;
+}
+
+enum access instruction_access(uintptr_t address);
+
+static inline enum access interrupted_access(const ucontext_t *context, uintptr_t address)
+{
+    enum { CLASS_SHIFT = 26, CLASS_MASK = 0x3f, DATA_ABORT = 0x24 };
+    enum { IS_WRITE = 0x40, IS_CACHE_MAINTENANCE = 0x100 };
+    uint64_t syndrome = fault_syndrome(context);
+    uintptr_t pc = interrupted_pc(context);
+    if (!syndrome)
+        return address == pc ? ACCESS_READ : instruction_access(pc);
+    bool is_write = (syndrome >> CLASS_SHIFT & CLASS_MASK) == DATA_ABORT &&
+                    (syndrome & (IS_WRITE | IS_CACHE_MAINTENANCE)) == IS_WRITE;
+    return is_write ? ACCESS_WRITE : ACCESS_READ;
 }

@@ -168,3 +168,21 @@ enum stack_change machine_stack_change(uintptr_t start, uintptr_t end)
     }
     return worst;
 }
+
+/* It knows the plain loads and stores, of single registers, pairs and vectors. */
+enum access instruction_access(uintptr_t address)
+{
+    static const struct form pair = {0x3a000000, 0x28000000};
+    static const struct form single = {0x3a000000, 0x38000000};
+    static const struct form lanes = {0xbe000000, 0x0c000000};
+    static const struct form atomic = {0x3b200c00, 0x38200000};
+    uint32_t instruction = instruction_at(address);
+    bool is_vector = field_of(instruction, 26, 1);
+    if (has_form(instruction, atomic) ||
+        !(has_form(instruction, pair) || has_form(instruction, single) ||
+          has_form(instruction, lanes)))
+        return ACCESS_UNKNOWN;
+    return field_of(instruction, 22, has_form(instruction, single) && !is_vector ? 2 : 1)
+               ? ACCESS_READ
+               : ACCESS_WRITE;
+}

@@ -17,9 +17,10 @@
 #define KERNEL_HALF_BIT (UINT64_C(1) << 55)
 #define POINTER_INVALID_BITS (CLING_INVALID_BIT | KERNEL_HALF_BIT)
 
-static inline bool fault_may_be_of_invalid_pointer(const siginfo_t *info)
+/* An emulator may give no address for one that its own processor refuses. */
+static inline bool fault_may_be_of_invalid_pointer(const siginfo_t *info, const ucontext_t *context)
 {
-    return (uintptr_t)info->si_addr & KERNEL_HALF_BIT;
+    return info->si_addr ? (uintptr_t)info->si_addr & KERNEL_HALF_BIT : fault_is_emulated(context);
 }
 
 #define ADDRESS_CONSTRAINT "S"

@@ -31,8 +31,9 @@ static inline struct frame_position interrupted_position(const ucontext_t *conte
 
 /* A processor's error code for a page fault always has the user bit, so a code without it
  * was left blank by a sandbox or an emulator. */
-static inline enum access interrupted_access(const ucontext_t *context)
+static inline enum access interrupted_access(const ucontext_t *context, uintptr_t address)
 {
+    (void)address;
     greg_t code = context->uc_mcontext.gregs[REG_ERR];
     if (code & PAGE_FAULT_WRITE)
         return ACCESS_WRITE;
@@ -40,7 +41,14 @@ static inline enum access interrupted_access(const ucontext_t *context)
 }
 
 /* An address with the top bit set gives a fault that comes with no details. */
-static inline bool fault_may_be_of_invalid_pointer(const siginfo_t *info)
+static inline bool fault_may_be_of_invalid_pointer(const siginfo_t *info, const ucontext_t *context)
 {
+    (void)context;
     return info->si_code == SI_KERNEL;
+}
+
+static inline bool fault_is_emulated(const ucontext_t *context)
+{
+    (void)context;
+    return false;
 }

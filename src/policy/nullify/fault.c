@@ -48,7 +48,7 @@ static enum fault_outcome handle_fault(int number, const siginfo_t *info, const 
 {
     (void)number;
     struct use use = {.context = context};
-    if (fault_may_be_of_invalid_pointer(info))
+    if (fault_may_be_of_invalid_pointer(info, context))
         find_pointers(&use);
     if (use.count == 0)
         return FAULT_FOREIGN;

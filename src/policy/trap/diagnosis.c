@@ -201,7 +201,7 @@ enum fault_outcome diagnose_fault(int number, const siginfo_t *info, const ucont
         [ACCESS_READ] = {"read of freed memory at", "read"},
         [ACCESS_WRITE] = {"write to freed memory at", "written"},
     };
-    enum access access = interrupted_access(context);
+    enum access access = interrupted_access(context, (uintptr_t)info->si_addr);
     struct incident incident = {
         .headline = words[access].headline,
         .action = words[access].action,

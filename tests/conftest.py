@@ -7,6 +7,8 @@ pytest.register_assert_rewrite("harness", "support.cases", "software.trial", "so
 import harness  # noqa: E402
 from support.cases import Heap  # noqa: E402
 
+collect_ignore = [] if harness.MACHINE == "aarch64" else ["aarch64"]
+
 POLICIES = ("site", "context", "once", "trap")
 NEVER_REUSE = ("once", "trap")
 
@@ -21,6 +23,8 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
+    if harness.EMULATED and (mark := item.get_closest_marker("not_emulated")):
+        pytest.skip(f"not under the emulator: {mark.args[0]}")
     if item.config.getoption("--collect") and (
         mark := item.get_closest_marker("without_collector")
     ):

@@ -60,14 +60,16 @@ def need(tool):
 
 def need_for_target(tool):
     """Like need, for a program that is to run under the library."""
-    return need(SYSTEM / "usr/bin" / tool if EMULATED else tool)
+    return need(SYSTEM / "usr/bin" / tool)
 
 
 def _compiler(name):
     if not EMULATED:
         return [need(name)]
     target = f"{MACHINE}-linux-gnu"
-    return [need(name), f"--target={target}"] if "clang" in name else [need(f"{target}-{name}")]
+    if name in ("gcc", "g++"):
+        return [need(f"{target}-{name}")]
+    return [need(name), f"--target={target}"]
 
 
 def unwinder():
@@ -155,6 +157,8 @@ def run(cmd, options="", preload=LIBRARY, env=None, timeout=120, input=None, tex
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
             raise
+    if EMULATED and isinstance(stderr, str):
+        stderr = emulator.LAST_WORDS.sub("", stderr)
     return subprocess.CompletedProcess(cmd, child.returncode, stdout, stderr)
 
 

@@ -1,9 +1,11 @@
 # The plugin takes LLVM's symbols from the Clang or lld that loads it, so it needs only the headers.
+# In a cross build that Clang runs on the building machine, and the plugin is not installed.
+is_cross = meson.is_cross_build()
 llvm_major = '19'
 feature = get_option('compiler')
 llvm_config = find_program('llvm-config-' + llvm_major, 'llvm-config', required: feature,
                            version: ['>=' + llvm_major, '<' + llvm_major + '.99'])
-if not llvm_config.found() or not add_languages('cpp', required: feature, native: false)
+if not llvm_config.found() or not add_languages('cpp', required: feature, native: is_cross)
   subdir_done()
 endif
 llvm_headers = run_command(llvm_config, '--includedir', check: true).stdout().strip()
@@ -24,7 +26,8 @@ shared_module(
   gnu_symbol_visibility: 'inlineshidden',
   override_options: ['cpp_std=c++17', 'optimization=1', 'debug=false', 'b_lto=false',
                      'b_sanitize=none'],
-  install: true,
+  native: is_cross,
+  install: not is_cross,
   install_dir: get_option('libdir') / 'cling',
   install_tag: 'compiler',
 )
@@ -48,6 +51,7 @@ foreach name, mode : {'cling-cc': 'gcc', 'cling-c++': 'g++'}
       'LIBDIR': '/'.join(up) / get_option('libdir'),
       'INCLUDEDIR': '/'.join(up) / get_option('includedir'),
     },
+    install: not is_cross,
     install_dir: get_option('bindir'),
     install_tag: 'compiler',
   )

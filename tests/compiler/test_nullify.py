@@ -5,12 +5,13 @@ import signal
 
 import pytest
 from compiler.rebuild import BOTH, NULLIFY, cases_of, passes, rebuild
-from harness import run, statistics
+from harness import MACHINE, run, statistics
 from support.cases import MIB, figures
 
 BUILDS = {"O0": (NULLIFY, "-O0"), "O2": (NULLIFY, "-O2"), "O3+context": (BOTH, "-O3")}
 each_build = pytest.mark.parametrize("flags", BUILDS.values(), ids=BUILDS)
 INVALIDATED = [(s, c) for s in ("invalidation.c", "invalidation.cpp") for c in cases_of(s)]
+INVALID = {"x86_64": 1 << 63, "aarch64": 1 << 63 | 1 << 55}[MACHINE]
 THREADED = {"THREADED": 1}
 
 
@@ -57,14 +58,14 @@ def test_a_use_is_reported_and_ends_the_process(case):
     assert result.returncode in (-signal.SIGSEGV, -signal.SIGBUS)
     found = re.match(r"cling: use of invalidated pointer (0x[0-9a-f]+)", result.stderr)
     assert found, result.stderr
-    assert 0 <= int(found[1], 16) - (figures(result)["address"] | 1 << 63) < 16
+    assert 0 <= int(found[1], 16) - (figures(result)["address"] | INVALID) < 16
     assert "misuse+0x" in result.stderr
 
 
 @pytest.mark.parametrize(("case", "verb"), [("freeing", "free"), ("reallocating", "realloc")])
 def test_a_free_is_reported(case, verb):
     result = misuse(case)
-    pointer = figures(result)["address"] | 1 << 63
+    pointer = figures(result)["address"] | INVALID
     assert result.returncode == -signal.SIGABRT
     assert result.stderr.startswith(f"cling: {verb} of invalidated pointer {pointer:#x}")
 

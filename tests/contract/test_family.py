@@ -2,14 +2,18 @@
 
 from xml.etree import ElementTree
 
+import emulator
 import pytest
 from contract.binaries import CONTRACT
 from support.cases import GLIBC, Program
 
 OPERATORS = Program(__file__, "operators.cpp", "callers.cpp")
+TOO_LARGE = CONTRACT.cases(
+    "too_large.c", sizes_far_beyond_ram_give_enomem_and_cost_nothing=emulator.measures_memory
+)
 
 
-@pytest.mark.parametrize("case", CONTRACT.cases("family.c") + CONTRACT.cases("too_large.c"))
+@pytest.mark.parametrize("case", CONTRACT.cases("family.c") + TOO_LARGE)
 def test_c(heap, case):
     heap.check(CONTRACT, case)
 

@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 
 import pytest
-from harness import INCLUDE, LIBRARY, ROOT, need, run
+from harness import EMULATED, INCLUDE, LIBRARY, MACHINE, ROOT, need, need_for_target, run
 from support.cases import LINK_CLING, Program
 
 HEADER = Program(__file__, "header.c", flags=LINK_CLING)
@@ -53,7 +53,9 @@ def symbols(library, which="--defined-only"):
 
 
 def system_library(name):
-    path = output("gcc", f"-print-file-name={name}").strip()
+    path = output(
+        f"{MACHINE}-linux-gnu-gcc" if EMULATED else "gcc", f"-print-file-name={name}"
+    ).strip()
     return {symbol.split("@")[0] for symbol in symbols(path)}
 
 
@@ -92,7 +94,7 @@ def test_no_operator_of_this_systems_libstdcxx_is_missing():
 
 def test_it_has_a_soname_and_does_not_depend_on_libstdcxx():
     assert "[libcling.so.1]" in re.search(".*SONAME.*", output("readelf", "-d", LIBRARY))[0]
-    maps = run(["cat", "/proc/self/maps"], env={"LD_BIND_NOW": 1})
+    maps = run([need_for_target("perl"), "-pe1", "/proc/self/maps"], env={"LD_BIND_NOW": 1})
     assert (maps.returncode, maps.stderr) == (0, "")
     assert "libcling" in maps.stdout and "c++" not in maps.stdout
 

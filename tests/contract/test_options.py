@@ -3,6 +3,7 @@
 import re
 import signal
 
+import emulator
 import pytest
 from contract.binaries import CONTRACT
 from harness import INCLUDE, ROOT, statistics
@@ -178,6 +179,7 @@ def test_without_zero_1_free_writes_nothing_into_the_object(how):
     assert result["intact"] > 0 and result["intact"] + result["zeroed"] == 100
 
 
+@emulator.measures_memory
 def test_hot_percent_sets_how_much_empty_memory_stays_resident():
     case = "resident_after_partial_free"
     resident = {

@@ -29,6 +29,13 @@ def test_the_heap_fits_a_39_bit_address_space(policy):
     assert counts["refused_requests"] == 0
 
 
+@pytest.mark.parametrize("bits", [48, 52])
+def test_the_heap_keeps_to_47_bits_in_a_larger_address_space(policy, bits):
+    counts = simulate(policy, address_bits=bits)
+    assert counts["heap_end"] < 1 << 47
+    assert counts["refused_requests"] == 0
+
+
 def test_strict_overcommit_refuses_nothing_while_there_is_room(policy):
     assert simulate(policy, commit_limit=400 << 20)["refused_requests"] == 0
 
@@ -37,6 +44,7 @@ def test_strict_overcommit_ends_in_failed_requests_and_a_sound_heap(policy):
     assert simulate(policy, commit_limit=24 << 20)["refused_requests"] > 0
 
 
+@pytest.mark.not_emulated("it never says that an address is taken")
 @pytest.mark.parametrize("policy", IN_BLOCKS)
 @pytest.mark.parametrize("old", [0, 1], ids=["current kernel", "old kernel"])
 def test_the_heap_steps_over_foreign_mappings(policy, old):

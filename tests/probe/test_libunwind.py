@@ -3,13 +3,15 @@
 import re
 import struct
 
+import emulator
 import pytest
-from harness import BUILD, LIBRARY, MACHINE, ROOT, need, run, unwinder
+from harness import BUILD, EMULATED, LIBRARY, MACHINE, ROOT, need, run, unwinder
 from packages.steps import LIBRARY_ONLY, step
 from support.cases import GLIBC, SHARED, SITE, Binary, Program, figures
 
 PROBED = Program(__file__, "probed.c", "warm.c")
 WARNING = "cling: libunwind cannot read libcling's own frames"
+ARM_MARKS = "BTI, PAC, (GCS|<unknown: 4>)"
 PT_GNU_EH_FRAME = 0x6474E550
 
 
@@ -35,7 +37,8 @@ def test_the_library_needs_only_libc(private):
 
 
 def test_the_private_libunwind_is_marked_as_fit_for_shadow_stacks(private):
-    assert "SHSTK" in step("readelf", "-n", BUILD / "src/site/libunwind/libunwind.a")
+    notes = step("readelf", "-n", BUILD / "src/site/libunwind/libunwind.a")
+    assert re.search("SHSTK" if MACHINE == "x86_64" else ARM_MARKS, notes)
 
 
 @pytest.mark.parametrize("soname", ["liblzma.so.5", "libunwind.so.8", "libgcc_s.so.1"])
@@ -48,6 +51,7 @@ def test_a_plugin_gets_its_own_copy_of_a_system_library(private, tmp_path, sonam
         heap.check(PROBED, "load_a_plugin", tmp_path / "plugin.so")
 
 
+@emulator.runs_a_tool
 def test_the_unwinder_makes_no_system_call_at_start_up_or_later(private, tmp_path):
     log = tmp_path / "trace"
     strace = [need("strace"), "-qq", "-o", log, f"-ELD_PRELOAD={LIBRARY}"]
@@ -73,6 +77,7 @@ def system_libunwind():
 
 def test_the_systems_libunwind_works_and_a_mismatched_one_is_named(system_libunwind, tmp_path):
     chosen = ["-Dprivate_libunwind=disabled", "-Doptimization=1", "-Ddebug=false", *LIBRARY_ONLY]
+    chosen += [f"--cross-file={BUILD}/cross.ini"] if EMULATED else []
     assert "a plugin's own copies" in step("meson", "setup", tmp_path, ROOT, *chosen)
     step("meson", "compile", "-C", tmp_path, "cling:shared_library")
     library = tmp_path / "libcling.so"
@@ -82,6 +87,7 @@ def test_the_systems_libunwind_works_and_a_mismatched_one_is_named(system_libunw
     assert_warns_once_and_plants_nothing(library, mismatched)
 
 
+@emulator.runs_a_tool
 def test_a_build_with_no_access_to_the_source_says_why_and_goes_on(system_libunwind, tmp_path):
     (tmp_path / "apt.conf").write_text('Dir::Etc::SourceList "-"; Dir::Etc::SourceParts "-";\n')
     env = {"APT_CONFIG": tmp_path / "apt.conf", "XDG_CACHE_HOME": tmp_path}

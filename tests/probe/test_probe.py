@@ -6,8 +6,9 @@ because no probe was planted.
 
 import re
 
+import emulator
 import pytest
-from harness import LIBRARY, ROOT, need, run
+from harness import EMULATED, LIBRARY, MACHINE, ROOT, SYSTEM, need, run
 from support.cases import KIB, SHARED, SITE, Binary, Program, figures
 
 # Binding lazily would put the loader's resolver, with all its saved registers, on the small stacks.
@@ -64,7 +65,7 @@ def test_unwinding(heap, case):
 @pytest.mark.parametrize("unwinder", OTHER_UNWINDERS)
 def test_exceptions_pass_a_probe_with_another_unwinder(heap, unwinder, case):
     listing = run([need("ldconfig"), "-p"], preload=None).stdout
-    if f"\t{OTHER_UNWINDERS[unwinder]} " not in listing:
+    if not EMULATED and f"\t{OTHER_UNWINDERS[unwinder]} " not in listing:
         pytest.skip(f"{OTHER_UNWINDERS[unwinder]} is not installed")
     check_probed(heap, UNWINDING, case, preload=[*heap.preload, OTHER_UNWINDERS[unwinder]])
 
@@ -114,18 +115,23 @@ def test_a_new_site_fits_on_the_smallest_thread_stack(heap):
 
 def test_a_new_site_fits_the_documented_budget_on_a_16k_coroutine_stack(heap):
     manual = (ROOT / "docs" / "compatibility.md").read_text()
-    budget = int(re.search(r"at most (\d+) KiB of the caller's stack", manual)[1]) * KIB
+    budgets = re.search(r"at most (\d+) KiB of the caller's stack, or (\d+) on aarch64", manual)
+    budget = int(budgets[2 if MACHINE == "aarch64" else 1]) * KIB
     assert check_probed(heap, PROBED, "use_a_16k_coroutine_stack")["stack_bytes"] <= budget
 
 
 def test_a_program_with_its_own_use_of_libunwind_sees_through_a_probe(heap):
-    if run([need("pkg-config"), "libunwind"], preload=None).returncode != 0:
+    if not EMULATED and run([need("pkg-config"), "libunwind"], preload=None).returncode != 0:
         pytest.skip("libunwind-dev is not installed")
-    check_probed(
-        heap, Program(__file__, "own_unwinder.c", "probed.c", flags=["-lunwind"]), "unwind"
-    )
+    if MACHINE == "aarch64" and emulator.BRANCH_PROTECTION != "none":
+        pytest.skip("not with branch protection: libunwind before 1.7 cannot pass a signed frame")
+    folder = f"{MACHINE}-linux-gnu"
+    flags = [f"-idirafter{SYSTEM}/usr/include/{folder}", f"-L{SYSTEM}/usr/lib/{folder}", "-lunwind"]
+    flags += ["-Wl,--allow-shlib-undefined"]
+    check_probed(heap, Program(__file__, "own_unwinder.c", "probed.c", flags=flags), "unwind")
 
 
+@emulator.runs_a_tool
 def test_gdb_shows_a_whole_backtrace_through_a_probe():
     script = [f"set environment LD_PRELOAD={LIBRARY}", "set startup-with-shell off"]
     script += ["break stop_here", "run", "backtrace", "continue"]
@@ -138,6 +144,7 @@ def test_gdb_shows_a_whole_backtrace_through_a_probe():
     assert "exited normally" in result.stdout, result.stdout + result.stderr
 
 
+@emulator.runs_a_tool
 def test_probed_functions_run_and_throw_under_valgrind():
     valgrind = [need("valgrind"), "-q", "--tool=none"]
     result = SITE.run(*valgrind, UNWINDING, "the_function_may_throw")

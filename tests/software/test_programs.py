@@ -3,15 +3,17 @@
 import hashlib
 from pathlib import Path
 
+import emulator
 import pytest
 from clingbench import inputs
 from clingbench.errors import Unavailable
 from clingbench.programs import HEADLINE
 from clingbench.workspace import Workspace
-from harness import BUILD, need
+from harness import BUILD, EMULATED, SYSTEM, need, need_for_target
 from software.trial import assert_same_as_on_glibc
 
 WORKSPACE = Workspace(BUILD)
+PROGRAMS = [name for name in HEADLINE if not EMULATED or (SYSTEM / "usr/bin" / name).exists()]
 
 GIT_ENVIRONMENT = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": 1} | {
     f"GIT_{role}_{field}": value
@@ -29,7 +31,10 @@ def workload(trial, name, scale):
         command = HEADLINE[name](WORKSPACE, scale)
     except Unavailable as reason:
         pytest.skip(str(reason))
-    output = trial.run(command.argv, env={"LC_ALL": "C", **command.env})
+    output = trial.run(
+        [need_for_target(Path(command.argv[0]).name), *command.argv[1:]],
+        env={"LC_ALL": "C", **command.env},
+    )
     trial.assert_served(10_000)
     return output
 
@@ -65,21 +70,23 @@ def git_history(trial):
     return output
 
 
-@pytest.mark.parametrize("name", HEADLINE)
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_program_gives_the_same_output(name, policy):
     assert_same_as_on_glibc(policy, workload, name, 0.02 if policy == "trap" else 0.1)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("options", ["", "pools=0", "zero=1", "probe=0", "hot_percent=0"])
-@pytest.mark.parametrize("name", HEADLINE)
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_program_gives_the_same_output_at_the_size_of_the_benchmark(name, options):
     assert_same_as_on_glibc("site", workload, name, 1, options=options)
 
 
+@emulator.runs_a_tool
 def test_threaded_xz_writes_the_same_archive_and_reads_it_back(policy):
     assert_same_as_on_glibc(policy, xz_round_trip)
 
 
+@emulator.runs_a_tool
 def test_git_makes_the_same_history(policy):
     assert_same_as_on_glibc(policy, git_history)

@@ -13,10 +13,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from harness import LIBRARY, environment, run, statistics
+from harness import LIBRARY, SYSTEM, environment, run, statistics
 from software.processes import Background
 
-PYTHON = "/usr/bin/python3"
+PYTHON = str(SYSTEM / "usr/bin/python3")
 PYTHON_ON_MALLOC = {"PYTHONMALLOC": "malloc"}
 GLIBC = None
 STATISTICS_LINE = re.compile(r"cling: statistics |cling:   \w+=")

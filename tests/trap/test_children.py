@@ -2,15 +2,16 @@
 
 import signal
 
+import emulator
 import pytest
 from support.cases import figures
 from trap.binaries import CASES, TRAP, each_mechanism, stacks
 
+CHILDREN = CASES.cases("children.c", vfork_posix_spawn_and_system_work=emulator.runs_a_tool)
+
 
 @each_mechanism
-@pytest.mark.parametrize(
-    "case", [case for case in CASES.cases("children.c") if "fork_" in case.values[0]]
-)
+@pytest.mark.parametrize("case", [case for case in CHILDREN if "fork_" in case.values[0]])
 def test_children(case, mechanism):
     TRAP.check(CASES, case, options=mechanism)
 
@@ -23,6 +24,7 @@ def test_a_child_reports_an_object_that_its_parent_freed():
 
 
 @pytest.mark.parametrize("way", ["_Fork", "clone"])
+@emulator.shares_pages
 def test_a_child_without_fork_handlers_is_stopped_when_it_writes(way):
     result = TRAP.run(CASES, "bare_child", way, "write")
     assert result.returncode == 0, result.stderr

@@ -2,8 +2,9 @@
 
 import signal
 
+import emulator
 import pytest
-from harness import statistics
+from harness import EMULATED, statistics
 from support.cases import EXIT_SKIP, KIB, MIB, SITE, figures
 from trap.binaries import CASES, TRAP, each_mechanism, stacks
 
@@ -57,10 +58,11 @@ def test_the_number_of_reports_has_a_limit():
 def test_stale_writes_reach_no_other_object_and_take_few_mappings(size, mechanism):
     result = survive("scribble_between_live_objects", 2500, size, options=mechanism)
     assert result["stale_objects"] == 2500
-    assert result["mappings"] < 2 * OPEN_OBJECTS + 50
+    assert EMULATED or result["mappings"] < 2 * OPEN_OBJECTS + 50
 
 
 @each_mechanism
+@emulator.measures_memory
 def test_objects_of_dead_windows_take_bounded_memory(mechanism):
     result = survive("scribble_on_dead_windows", 100 * KIB, options=mechanism)
     assert (result["stale_objects"], result["stale_reports"]) == (3000, 1)
@@ -85,6 +87,7 @@ def test_parent_and_child_both_go_on(heap, mechanism):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.not_emulated("it takes longer over each signal than the timer gives it")
 def test_a_signal_handler_may_fault_inside_the_allocator():
     assert survive("fault_in_a_signal_handler")["stale_objects"] == 500
 

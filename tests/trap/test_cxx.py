@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, compile_program, run
+from harness import BUILD, EMULATED, compile_program, run
 from trap.binaries import TRAP
 
 SOURCE = Path(__file__).parent / "programs" / "lifetimes.cpp"
@@ -63,7 +63,7 @@ def test_an_old_free_is_remembered_under_the_policy_and_under_a_rule(program):
 def test_the_summary_names_the_threads(program):
     summary = symbolize(TRAP.run(program, "across_threads").stderr).splitlines()[0]
     assert f' at {place("reap")} on thread "reaper"; ' in summary
-    assert summary.endswith(' on thread "lifetimes"')
+    assert summary.endswith(f' on thread "{"qemu-aarch64" if EMULATED else "lifetimes"}"')
 
 
 def test_a_virtual_call_on_a_freed_object_survives(program):

@@ -1,5 +1,6 @@
 """Every freed object traps, within modest memory and the kernel's limit on mappings."""
 
+import emulator
 import pytest
 from harness import statistics
 from support.cases import GLIBC, KIB, MIB, figures
@@ -11,6 +12,7 @@ def test_random_operations_keep_live_objects_whole_and_make_freed_ones_trap(mech
     TRAP.check(CASES, "random_operations_on_two_threads", 12_000, options=mechanism)
 
 
+@emulator.measures_memory
 def test_a_million_objects_fit_and_every_other_one_can_be_freed():
     need_markers()
     command = [CASES, "free_every_other_object", 1_000_000, 48, 100]
@@ -21,6 +23,7 @@ def test_a_million_objects_fit_and_every_other_one_can_be_freed():
 
 
 @pytest.mark.parametrize("size", [700, 2100, 4400, 8200])
+@emulator.measures_memory
 def test_objects_of_awkward_sizes_take_little_more_memory_than_on_glibc(size):
     command = [CASES, "free_every_other_object", 16 * MIB // size, size, 2]
     result = TRAP.run(*command)
@@ -29,11 +32,13 @@ def test_objects_of_awkward_sizes_take_little_more_memory_than_on_glibc(size):
 
 @each_mechanism
 @pytest.mark.parametrize(("count", "size"), [(200_000, 48), (20_000, 100 * KIB), (4000, 64 * MIB)])
+@emulator.measures_memory
 def test_dead_windows_give_back_their_page_tables_and_mappings(count, size, mechanism):
     result = TRAP.check(CASES, "pass_through", count, size, options=f"history=1000:{mechanism}")
     assert result["memory"] < MIB and result["mappings"] < 30
 
 
+@emulator.measures_memory
 def test_empty_pages_go_back_to_the_kernel_and_their_objects_still_trap():
     need_markers()
     result = TRAP.check(CASES, "free_most_of_a_large_heap")
@@ -51,6 +56,7 @@ def test_past_its_mappings_mprotect_leaves_objects_one_time_and_warns_once():
     assert seen["traps_again"]
 
 
+@emulator.measures_memory
 def test_past_their_mappings_markers_go_on_trapping_in_private_pages():
     need_markers()
     result = TRAP.check(CASES, "free_every_other_object", 10_000, 48, 2, options="trap_mappings=16")

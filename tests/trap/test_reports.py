@@ -6,6 +6,7 @@ import shlex
 import signal
 from pathlib import Path
 
+import emulator
 import pytest
 from harness import BUILD, ROOT, compile_program, need, run
 from support.cases import GLIBC, KIB, MIB, figures
@@ -126,6 +127,7 @@ def test_the_report_goes_to_the_log(tmp_path):
     assert result.stderr == "" and len(stacks((tmp_path / "log").read_text())) == 3
 
 
+@emulator.runs_a_tool
 def test_the_core_dump_shows_the_faulting_instruction_and_address_and_zeros(tmp_path):
     if re.search("[|/@]", Path("/proc/sys/kernel/core_pattern").read_text()):
         pytest.skip("kernel.core_pattern does not put core files in the working directory")
@@ -150,6 +152,7 @@ def test_the_manuals_walk_through_leads_to_the_lines_that_it_names():
     assert len(set(lines)) >= 3 and all(line in manual for line in lines)
 
 
+@emulator.runs_a_tool
 def test_the_manuals_gdb_recipe_stops_at_the_access_and_then_prints_the_report():
     program = compile_program(Path(__file__).parent / "programs" / "sessions.c", flags=["-O0"])
     manual = (ROOT / "docs" / "finding-bugs.md").read_text()

@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 
+import emulator
 from harness import LIBRARY, need, statistics
 from software.processes import session_members
 from software.servers import (
@@ -37,6 +38,7 @@ def with_bug(trial):
     return {"LD_PRELOAD": ":".join(copies)}
 
 
+@emulator.runs_a_tool
 def test_redis_goes_on_serving_under_a_trap_rule():
     with new_trial("site", "on_trap=continue") as trial, reserved_port() as port:
         env = with_bug(trial) | {"CLING_RULES": "trap:accept4"}
@@ -49,6 +51,7 @@ def test_redis_goes_on_serving_under_a_trap_rule():
     assert statistics(log)["stale_objects"] >= 10 * 200
 
 
+@emulator.runs_a_tool
 def test_redis_writes_its_own_crash_report_too():
     with new_trial("trap") as trial, reserved_port() as port:
         command = [*redis_command(port), "--crash-memcheck-enabled", "no"]
@@ -60,6 +63,7 @@ def test_redis_writes_its_own_crash_report_too():
         assert trial.messages()[0].startswith("cling: write to freed memory")
 
 
+@emulator.runs_a_tool
 def test_each_of_nginxs_workers_reports_once_and_lives():
     with new_trial("site", "sample=20:on_trap=continue") as trial, reserved_port() as port:
         configuration = NGINX_CONFIGURATION.replace("{port};", "{port} reuseport;", 1)

@@ -128,8 +128,16 @@ OPAQUE void copy(char **restrict to, char **restrict from, size_t count)
         to[index] = from[index];
 }
 
-__attribute__((target("avx2"))) OPAQUE void fill_chosen(char **restrict places, char *object,
-                                                        const long *restrict chosen, size_t count)
+#ifdef __x86_64__
+#define WITH_MASKS __attribute__((target("avx2")))
+#define HAS_MASKS __builtin_cpu_supports("avx2")
+#else
+#define WITH_MASKS
+#define HAS_MASKS true
+#endif
+
+WITH_MASKS OPAQUE void fill_chosen(char **restrict places, char *object,
+                                   const long *restrict chosen, size_t count)
 {
     for (size_t index = 0; index < count; index++)
         if (chosen[index])
@@ -148,7 +156,7 @@ CASE(stored_by_vectorised_loops)
 
 CASE(stored_under_a_vector_mask)
 {
-    if (!__builtin_cpu_supports("avx2"))
+    if (!HAS_MASKS)
         case_skip("the processor lacks AVX2");
     char *places[67] = {0}, *object = new_object(8);
     long chosen[COUNT(places)];

@@ -35,6 +35,8 @@ def machine_of(path):
 MACHINE = machine_of(LIBRARY) or platform.machine()
 EMULATED = platform.machine() != MACHINE
 SYSTEM = BUILD / "root" if EMULATED else Path("/")
+LOADER = {"x86_64": "/lib64/ld-linux-x86-64.so.2", "aarch64": "/lib/ld-linux-aarch64.so.1"}[MACHINE]
+LANDING_PADS = {"x86_64": "-fcf-protection", "aarch64": "-mbranch-protection=standard"}[MACHINE]
 
 # Without -fno-builtin the compiler deletes the very calls that are under test.
 COMMON_FLAGS = ["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-fno-builtin"]

@@ -2,6 +2,7 @@
 
 import pytest
 from clingctl.tool import audit, build, clingctl, prose, sites_in, sites_of, weak_spots
+from harness import LANDING_PADS
 
 LEGGED = {f"(anonymous namespace)::Legged<{count}>" for count in (2, 4, 6)}
 
@@ -59,7 +60,7 @@ def test_tables_of_functions_are_types_but_other_pointers_into_the_program_are_n
     "cc, flags",
     [
         ("gcc", []),
-        ("gcc", ["-Os", "-fno-plt", "-fcf-protection", "-DJOB_SIZE=64"]),
+        ("gcc", ["-Os", "-fno-plt", LANDING_PADS, "-DJOB_SIZE=64"]),
         ("clang-19", ["-fno-omit-frame-pointer"]),
     ],
     ids=str,

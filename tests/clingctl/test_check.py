@@ -17,7 +17,7 @@ from clingctl.tool import (
     prose,
     running,
 )
-from harness import BUILD, LIBRARY, need
+from harness import BUILD, LIBRARY, LOADER, need
 
 ALLOCATOR = PROGRAMS / "allocator.c"
 LINK_LIBCLING = ["-Wl,--no-as-needed", LIBRARY, f"-Wl,-rpath,{BUILD}"]
@@ -185,7 +185,7 @@ def test_an_empty_environment_is_not_an_overwritten_one():
 
 
 def test_a_program_given_to_the_loader_is_not_taken_for_a_static_one():
-    with running(["/lib64/ld-linux-x86-64.so.2", build("waits.c")]) as child:
+    with running([LOADER, build("waits.c")]) as child:
         assert_refused(clingctl("check", "--pid", child.pid), "argument of the loader")
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from compiler.rebuild import NULLIFY, PROGRAMS, driver
-from harness import INCLUDE, SUPPORT, need, run
+from harness import INCLUDE, MACHINE, SUPPORT, need, run
 
 LOG = "call void @cling_pointer_stored"
 
@@ -69,7 +69,8 @@ def test_logging_stays_in_a_loop_during_which_the_object_may_be_freed(functions,
 
 @pytest.mark.parametrize("source", ["invalidation.c", "no_alarm.c"])
 def test_code_for_the_widest_vectors_is_well_formed(source):
-    code = code_of(PROGRAMS / source, "-O3", "-march=x86-64-v4")
+    widest = {"x86_64": "x86-64-v4", "aarch64": "armv8-a"}[MACHINE]
+    code = code_of(PROGRAMS / source, "-O3", f"-march={widest}")
     assert re.search(r"store <\d+ x ptr>", code)
     checked = run([need("opt-19"), "-passes=verify", "-disable-output"], preload=None, input=code)
     assert checked.returncode == 0, checked.stderr

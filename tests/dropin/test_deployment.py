@@ -7,7 +7,7 @@ import signal
 
 import pytest
 from dropin.binaries import DROPIN
-from harness import LIBRARY, need, run, statistics
+from harness import LIBRARY, LOADER, MACHINE, need, run, statistics
 from support.cases import GLIBC, LINK_CLING, SHARED, SITE, Binary, Program, figures
 
 OWN_MALLOC = Program(__file__, "own_malloc.cpp")
@@ -100,7 +100,7 @@ def test_a_bare_lcling_is_dropped_by_as_needed_as_the_manual_warns():
 
 
 def test_the_loader_may_be_run_as_a_program(cling):
-    loader = ["/lib64/ld-linux-x86-64.so.2", "--preload", LIBRARY]
+    loader = [LOADER, "--preload", LIBRARY]
     assert cling.check(*loader, DROPIN, "allocate_a_little", preload=None)["served_by_cling"]
 
 
@@ -138,7 +138,8 @@ def test_the_code_has_only_baseline_instructions():
 
 
 def test_it_runs_on_an_emulated_first_generation_processor():
-    qemu = [need("qemu-x86_64"), "-cpu", "qemu64,-sse3,-cx16,-lahf-lm"]
+    first = {"x86_64": "qemu64,-sse3,-cx16,-lahf-lm", "aarch64": "cortex-a53"}[MACHINE]
+    qemu = [need(f"qemu-{MACHINE}"), "-cpu", first]
     result = GLIBC.check(*qemu, "-E", f"LD_PRELOAD={LIBRARY}", DROPIN, "allocate_a_little")
     assert result["served_by_cling"]
 

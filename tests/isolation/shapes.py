@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from harness import BUILD, LIBRARY, MACHINE, compile_program, run
+from harness import BUILD, LANDING_PADS, LIBRARY, compile_program, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -14,7 +14,7 @@ STYLES = {
     "framepointers": ["-O2", "-fno-omit-frame-pointer", "-DFRAME_POINTERS"],
     "stripped": ["-Os", "-s", "-fomit-frame-pointer", "-fstack-protector-all", "-fno-plt"],
 }
-STYLES["stripped"] += ["-fcf-protection"] if MACHINE == "x86_64" else []
+STYLES["stripped"] += [LANDING_PADS]
 BUILDS = [f"{cc}-{style}" for cc in COMPILERS for style in ("O0", "O2", "framepointers")]
 BUILDS += ["gcc-stripped"]
 LINK_LIBRARY = [f"-L{BUILD}", "-lcling", f"-Wl,-rpath,{BUILD}"]

@@ -1,5 +1,6 @@
 """The life of a site: cold, counted, named by the program, over the limit, and unloaded."""
 
+import emulator
 import pytest
 from harness import LIBRARY, run, statistics
 from isolation.shapes import (
@@ -19,6 +20,8 @@ MANY_SITES, OBJECT_SIZE = 4096, 256
 EXPLICIT = ["malloc_at", "calloc_at", "aligned_alloc_at", "realloc_at"]
 EXPLICIT += ["site_macro", "type_descriptor"]
 
+reuses_addresses = pytest.mark.not_emulated("it loads each plugin at a new address")
+
 
 def many_sites(mode, options=""):
     program = build("gcc-O0", ["many_sites.c"], driver("ledger.c"))
@@ -27,6 +30,7 @@ def many_sites(mode, options=""):
     return parse_counts(result.stdout), statistics(result.stderr)
 
 
+@emulator.measures_memory
 def test_thousands_of_cold_sites_cost_far_less_than_a_page_each():
     output, _ = many_sites("keep")
     assert output["memory"]["growth"] < MANY_SITES * (OBJECT_SIZE + 512)
@@ -79,6 +83,7 @@ def test_statistics_have_the_columns_of_the_papers_table_1(name):
     }
 
 
+@reuses_addresses
 @pytest.mark.parametrize("name", BUILDS)
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 def test_a_plugin_inherits_nothing_from_an_unloaded_one_at_its_address(size, name):
@@ -93,6 +98,7 @@ def test_a_plugin_inherits_nothing_from_an_unloaded_one_at_its_address(size, nam
         assert output["ledger"]["reused"] > 0, options
 
 
+@reuses_addresses
 def test_an_unloading_is_noticed_when_another_preload_forwards_the_loaders_calls():
     host = build("gcc-O2", ["plugin_host.c"], [*driver("ledger.c"), "-rdynamic"])
     forwarder = build("gcc-O2", ["forwarder.c"], ["-shared", "-fPIC", "-fno-builtin"])

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from harness import BUILD, LIBRARY, ROOT, compile_program, run
+from harness import BUILD, LIBRARY, MACHINE, ROOT, compile_program, run
 from isolation import shapes
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -81,7 +81,7 @@ class Column:
 COLUMNS = {
     "glibc": Column(foreign=""),
     "mimalloc": Column(foreign="/usr/lib/*/libmimalloc.so.[0-9]"),
-    "Scudo": Column(foreign="/usr/lib/llvm-19/lib/clang/*/lib/*/*scudo_standalone-x86_64.so"),
+    "Scudo": Column(foreign=f"/usr/lib/llvm-19/lib/clang/*/lib/*/*scudo_standalone-{MACHINE}.so"),
     **{f"`{name}`": Column(f"policy={name}") for name in ("site", "context", "once", "trap")},
     "`once`, `collect=1`": Column("policy=once:collect=1"),
     "Rebuilt: tokens": Column(rebuild="-fsanitize=alloc-token"),

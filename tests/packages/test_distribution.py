@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import ROOT, need, run, unwinder
+from harness import MACHINE, ROOT, need, run, unwinder
 from packages.steps import (
     CONSUMER,
     LIBRARY_ONLY,
@@ -38,7 +38,10 @@ def test_the_debian_package(tmp_path):
     assert ("libunwind" in (root / "usr/share/doc/libcling/copyright").read_text()) == is_private
     assert_clingctl_protects(root / "usr", tmp_path)
     assert_rules_work(root / "usr", tmp_path)
-    by_name = {"LD_PRELOAD": "libcling.so.1", "LD_LIBRARY_PATH": root / "usr/lib/x86_64-linux-gnu"}
+    by_name = {
+        "LD_PRELOAD": "libcling.so.1",
+        "LD_LIBRARY_PATH": root / f"usr/lib/{MACHINE}-linux-gnu",
+    }
     assert step(tmp_path / "unlinked", env=by_name) == "kept apart\n"
 
 

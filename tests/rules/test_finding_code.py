@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from clingctl.tool import clingctl
-from harness import need
+from harness import LANDING_PADS, need
 from rules.steps import (
     PROGRAMS,
     assert_matches,
@@ -40,7 +40,7 @@ EVERYTHING |= {place("tail"): 110, place("wrapped"): 190}
         slow("gcc", "-gsplit-dwarf"),
         slow("clang-19", "-gsplit-dwarf"),
         slow("gcc", "-Os -gdwarf-2"),
-        slow("gcc", "-gdwarf64 -fcf-protection"),
+        slow("gcc", f"-gdwarf64 {LANDING_PADS}"),
         slow("gcc", "-g1 -fuse-ld=gold -ffunction-sections -Wl,--gc-sections"),
         slow("gcc", "-g3 -fno-merge-debug-strings"),
         slow("clang-19", "-O0"),

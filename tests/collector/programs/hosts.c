@@ -17,6 +17,13 @@
 
 #define WAIT_MILLISECONDS 200
 
+// On aarch64 the library cannot repeat the waits that the kernel does not resume.
+#ifdef __aarch64__
+#define KINDS_OF_WAIT 2
+#else
+#define KINDS_OF_WAIT 5
+#endif
+
 static const struct timespec WAIT = {0, WAIT_MILLISECONDS * 1000000L};
 static atomic_int running;
 
@@ -82,7 +89,7 @@ static void *wait_twice(void *kind)
 
 CASE(waits_time_out_and_are_not_interrupted)
 {
-    for (size_t kind = 0; kind < 5; kind++)
+    for (size_t kind = 0; kind < KINDS_OF_WAIT; kind++)
         start(wait_twice, (void *)kind);
     scan_until_all_have_ended();
 }

@@ -104,6 +104,12 @@ static void free_first(void)
         free(first[i]);
 }
 
+OPAQUE static void free_first_if(bool is_due)
+{
+    if (is_due)
+        free_first();
+}
+
 static size_t overlaps(void)
 {
     size_t count = 0;
@@ -115,12 +121,13 @@ static size_t overlaps(void)
 
 OPAQUE static size_t overlaps_of(const void *first_site, const void *second_site)
 {
+    // Without a branch, or the compiler copies the call and makes two contexts.
+    const void *sites[] = {first_site, second_site};
+    void **results[] = {first, second};
     for (size_t n = 0; n < 2 * OBJECTS; n++) {
-        size_t i = hide_size(n); // or the compiler splits the loop, and makes two contexts
-        if (i == OBJECTS)
-            free_first();
-        allocate_for(hide_pointer((void *)(i < OBJECTS ? first_site : second_site)),
-                     hide_pointer(i < OBJECTS ? &first[i] : &second[i - OBJECTS]));
+        size_t i = hide_size(n);
+        free_first_if(i == OBJECTS);
+        allocate_for(sites[i / OBJECTS], &results[i / OBJECTS][i % OBJECTS]);
     }
     return overlaps();
 }

@@ -27,6 +27,7 @@ core_sources = files(
   'space/purge.c',
   'space/recycle.c',
   'space/registry.c',
+  'space/relay.c',
   'space/space.c',
   'space/span.c',
   'pool/bucket.c',

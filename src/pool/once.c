@@ -2,6 +2,7 @@
 
 #include "pool/bucket.h"
 #include "pool/budget.h"
+#include "pool/runs.h"
 #include "space/meta.h"
 #include "space/purge_queue.h"
 
@@ -63,6 +64,7 @@ static struct descriptor *bucket_open(struct descriptor *bucket, uint32_t site, 
     budget_charge(false, descriptor_size(bucket));
     bucket_format(bucket, slot_size);
     bucket->reciprocal = 0; /* the fast free accepts no offset */
+    bucket->word_offset = 0;
     size_t pages = once_pages(bucket);
     for (size_t page = 0; page < pages; page++)
         STORE(*slots_on_page(bucket, page),
@@ -75,10 +77,14 @@ static struct descriptor *bucket_open(struct descriptor *bucket, uint32_t site, 
     return bucket;
 }
 
-struct descriptor *once_open(uint32_t site, size_t slot_size)
+struct descriptor *once_open(struct pool *pool, bool is_one_of_many)
 {
-    return bucket_open(space_carve(bucket_blocks_for(slot_size), BLOCK_SIZE), site, slot_size,
-                       NULL);
+    /* Any other pool's runs may have been used. */
+    bool is_unused = pool->policy == POLICY_ONCE && !pool->withholds && !budget_is_spent(false);
+    struct descriptor *run = is_one_of_many && is_unused
+                                 ? pool_give_run(pool)
+                                 : space_carve(pool->run_blocks, BLOCK_SIZE);
+    return bucket_open(run, pool->site, pool->slot_size, NULL);
 }
 
 void once_close(struct descriptor *bucket)

@@ -3,15 +3,16 @@
  * `free_slots` is a dead slot. */
 #pragma once
 
-#include "os/lock.h"
-#include "space/descriptor.h"
+#include "pool/pool.h"
 
 /* Allocates a small object from the buckets that all sites share; NULL if there is no memory. The
  * size is a multiple of the alignment. */
 void *once_allocate(uint32_t site, size_t size);
 
-/* Opens a bucket for one site. The caller hands out slots by raising `bump`, then closes it. */
-struct descriptor *once_open(uint32_t site, size_t slot_size);
+/* Opens a bucket for a pool's site and size. The caller hands out slots by raising `bump`, then
+ * closes it. If many more are to follow, they lie together and may come with pages, as `dirty` then
+ * says. */
+struct descriptor *once_open(struct pool *pool, bool is_one_of_many);
 void once_close(struct descriptor *bucket);
 
 /* Returns false, having done nothing, if the slot is dead already. */

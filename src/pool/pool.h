@@ -32,13 +32,15 @@ struct pool {
 
     /* Under pool_lock. */
     bool retired;
-    struct list non_full;             /* buckets that no thread owns */
-    struct list hot;                  /* empty runs that may be resident, newest first */
-    struct list cold;                 /* spans of empty runs that have no pages */
-    struct list small;                /* empty small blocks */
-    uint32_t runs;                    /* that belong to the pool, in use or empty */
-    uint32_t small_blocks;            /* that it has been given */
-    uint32_t purged_runs;             /* of the cold ones, those that have been used */
+    struct list non_full;  /* buckets that no thread owns */
+    struct list hot;       /* empty runs that may be resident, newest first */
+    struct list cold;      /* spans of empty runs that have no pages */
+    struct list small;     /* empty small blocks */
+    uint32_t runs;         /* that belong to the pool, in use or empty */
+    uint32_t small_blocks; /* that it has been given */
+    uint32_t purged_runs;  /* of the cold ones, those that have been used */
+    uint32_t paced_at;     /* see pool_is_racing */
+    uint32_t racing_blocks;
     _Atomic(struct pool *) successor; /* takes over the runs; see pool_merge_into */
 
     _Atomic(struct pool *) next; /* of the same site */

@@ -7,6 +7,7 @@
 #include "space/meta.h"
 #include "space/purge.h"
 #include "space/purge_queue.h"
+#include "space/relay.h"
 #include "space/space.h"
 
 /* Purging goes this far below the limit, so that it works in batches. */
@@ -17,6 +18,9 @@
  * can share their purges and give up their descriptors. */
 #define GROWTH_SHARE 2
 #define GROWTH_MAX (2 * TABLE_SPAN)
+
+/* A racing pool takes its next run before the others have taken this many blocks. */
+#define RACING_GAP_BLOCKS 128
 
 static void pool_add_runs(struct pool *pool, size_t count)
 {
@@ -60,6 +64,58 @@ static size_t expected_bytes(const struct descriptor *run, size_t size)
     return run->pool->runs > run->pool->small_blocks + 1 ? descriptor_size(run) : size;
 }
 
+/* Objects larger than a page may stay partly untouched. */
+static bool pool_wants_stretches(const struct pool *pool)
+{
+    return pool->policy == POLICY_ONCE && pool->slot_size <= SMALL_PAGE &&
+           RELAY_BLOCKS % pool->run_blocks == 0 && options.hot_percent;
+}
+
+/* Counts blocks that such a pool takes without pages. Returns whether it has lately taken a
+ * good share of all such, and so will soon use a stretch. */
+static bool pool_is_racing(struct pool *pool, size_t blocks)
+{
+    static _Atomic uint32_t taken_blocks;
+    uint32_t now = TALLY(taken_blocks, (uint32_t)blocks);
+    bool keeps_pace = now - pool->paced_at <= RACING_GAP_BLOCKS;
+    pool->racing_blocks =
+        keeps_pace ? (uint32_t)min_size(pool->racing_blocks + blocks, RELAY_BLOCKS) : 0;
+    pool->paced_at = now;
+    return pool->racing_blocks == RELAY_BLOCKS;
+}
+
+/* Makes the next of a pool's cold runs hot, if they are a stretch for which there are dead pages.
+ */
+static void warm_stretch(struct pool *pool)
+{
+    const struct descriptor *span = descriptor_first(&pool->cold);
+    char *start = span ? descriptor_start(span) : NULL;
+    if (!span || !is_aligned((uintptr_t)start, RELAY_SIZE) || span->blocks < RELAY_BLOCKS)
+        return;
+    enum vm_move_result result = purge_queue_give_pages(start);
+    if (result == VM_IMMOVABLE)
+        return;
+    size_t count = RELAY_BLOCKS / pool->run_blocks;
+    struct descriptor *runs[RELAY_BLOCKS];
+    for (size_t i = 0; i < count; i++)
+        runs[i] = space_take_cold(&pool->cold, pool->run_blocks);
+    pool->purged_runs -= (uint32_t)min_size(pool->purged_runs, count);
+    pool_is_racing(pool, RELAY_BLOCKS);
+    while (count-- > 0) {
+        struct descriptor *run = runs[count];
+        if (result == VM_LOST) {
+            space_mark_lost(run);
+            pool->runs--;
+            continue;
+        }
+        run->pool = pool;
+        STORE(run->site, pool->site);
+        STORE(run->dirty, descriptor_size(run));
+        pool_format_bucket(pool, run);
+        hot_queue_add(run);
+    }
+}
+
 struct descriptor *pool_take_run(struct pool *pool, size_t size, enum small_blocks small,
                                  bool *was_purged)
 {
@@ -70,6 +126,10 @@ struct descriptor *pool_take_run(struct pool *pool, size_t size, enum small_bloc
     if (small == SMALL_BLOCKS_ANY && !run && (run = carve_small(pool)))
         return run;
 
+    if (!run && pool_wants_stretches(pool) && pool_is_racing(pool, pool->run_blocks)) {
+        warm_stretch(pool);
+        run = descriptor_first(&pool->hot);
+    }
     if (!run) {
         run = space_take_cold(&pool->cold, pool->run_blocks);
         *was_purged = run && pool->purged_runs > 0;
@@ -81,6 +141,31 @@ struct descriptor *pool_take_run(struct pool *pool, size_t size, enum small_bloc
     }
     hot_queue_use(run, expected_bytes(run, size));
     return run;
+}
+
+struct descriptor *pool_give_run(struct pool *pool)
+{
+    bool was_purged;
+    lock_acquire(pool_lock(pool));
+    struct descriptor *run = pool_take_run(pool, pool->slot_size, SMALL_BLOCKS_NONE, &was_purged);
+    if (run) {
+        hot_queue_end_use(run);
+        hot_queue_remove(run);
+    }
+    lock_release(pool_lock(pool));
+    return run;
+}
+
+void pool_format_bucket(const struct pool *pool, struct descriptor *run)
+{
+    bool withholds = pool->withholds && !budget_is_spent(false);
+    if (descriptor_kind(run) != KIND_NONE && run->withholds == withholds)
+        return;
+    bucket_format(run, pool->slot_size);
+    run->withholds = withholds;
+    if (withholds)
+        run->reciprocal = 0; /* the fast free accepts no offset */
+    PUBLISH(run->kind, KIND_BUCKET);
 }
 
 /* Locks the pool that is to have `runs` runs of `pool`, which is locked and may not be the one. */

@@ -12,11 +12,17 @@ enum small_blocks { SMALL_BLOCKS_NONE, SMALL_BLOCKS_USED, SMALL_BLOCKS_ANY };
 struct descriptor *pool_take_run(struct pool *pool, size_t size, enum small_blocks small,
                                  bool *was_purged);
 
+/* Makes such a run a bucket, unless it is one already. */
+void pool_format_bucket(const struct pool *pool, struct descriptor *run);
+
 /* Takes back a run that is empty, with `dirty` up to date. The pool is locked, and this unlocks it:
  * a retired one may be gone by then. */
 void pool_return_run(struct pool *pool, struct descriptor *run);
 
 /* The rest need no pool locked. */
+
+/* Takes a run for good, for a one-time bucket. The pool has had no object of its own. */
+struct descriptor *pool_give_run(struct pool *pool);
 
 /* Purges what the hot queue may not keep. Call before touching a run that was not hot, or `coming`
  * bytes outside any pool. */

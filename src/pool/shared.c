@@ -1,7 +1,6 @@
 #include "pool/shared.h"
 
 #include "pool/bucket.h"
-#include "pool/budget.h"
 #include "pool/hot_queue.h"
 #include "pool/withhold.h"
 
@@ -48,14 +47,7 @@ static struct descriptor *claim(struct pool *pool, uint32_t owner, enum small_bl
         return NULL;
     if (was_purged)
         hot_queue_note_refault(pool, bucket->hot.pages * SMALL_PAGE);
-    bool withholds = pool->withholds && !budget_is_spent(false);
-    if (descriptor_kind(bucket) == KIND_NONE || bucket->withholds != withholds) {
-        bucket_format(bucket, pool->slot_size);
-        bucket->withholds = withholds;
-        if (withholds)
-            bucket->reciprocal = 0; /* the fast free accepts no offset */
-        PUBLISH(bucket->kind, KIND_BUCKET);
-    }
+    pool_format_bucket(pool, bucket);
     STORE(bucket->watch, WATCH_NEVER);
     PUBLISH(bucket->state, owner);
     return bucket;

@@ -33,6 +33,24 @@ void purge_batch_add(struct purge_batch *batch, char *start, size_t size)
     batch->count += first + 1 - after;
 }
 
+char *purge_batch_take(struct purge_batch *batch, size_t size)
+{
+    for (size_t i = batch->count; i-- > 0 && batch->count + 1 < batch->capacity;) {
+        struct extent whole = batch->extents[i];
+        char *end = whole.start + whole.size;
+        char *piece = (char *)align_down((uintptr_t)end, size) - size;
+        if (piece < whole.start)
+            continue;
+        memmove(&batch->extents[i], &batch->extents[i + 1], (--batch->count - i) * sizeof whole);
+        if (whole.start < piece)
+            purge_batch_add(batch, whole.start, (size_t)(piece - whole.start));
+        if (piece + size < end)
+            purge_batch_add(batch, piece + size, (size_t)(end - piece) - size);
+        return piece;
+    }
+    return NULL;
+}
+
 void purge_batch_run(const struct purge_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)

@@ -19,6 +19,9 @@ struct purge_batch {
 /* Adds an extent to a batch that is not full, keeping it sorted and merged. */
 void purge_batch_add(struct purge_batch *batch, char *start, size_t size);
 
+/* Takes out of a batch the last piece of this size and alignment, and returns it; or NULL. */
+char *purge_batch_take(struct purge_batch *batch, size_t size);
+
 void purge_batch_run(const struct purge_batch *batch);
 
 static inline bool purge_batch_is_full(const struct purge_batch *batch)

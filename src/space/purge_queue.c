@@ -2,7 +2,10 @@
 
 #include "base/needs.h"
 #include "space/purge.h"
+#include "space/relay.h"
 #include "space/space.h"
+
+#include <string.h>
 
 #define EXTENTS 512
 
@@ -51,6 +54,21 @@ void purge_queue_add_run(struct descriptor *head)
     purge_batch_add(&runs, descriptor_start(head), descriptor_size(head));
     add(descriptor_start(head), descriptor_size(head), resident);
     lock_release(&lock);
+}
+
+enum vm_move_result purge_queue_give_pages(char *stretch)
+{
+    lock_acquire(&lock);
+    char *source = purge_batch_take(&pages, RELAY_SIZE);
+    enum vm_move_result result = source ? relay_move(stretch, source) : VM_IMMOVABLE;
+    if (source && result != VM_MOVED)
+        vm_purge(source, RELAY_SIZE);
+    if (source) /* its runs still wait, with their descriptors and mappings */
+        waiting_bytes -= min_size(waiting_bytes, RELAY_SIZE - RELAY_SIZE / 8);
+    lock_release(&lock);
+    if (result == VM_MOVED)
+        memset(stretch, 0, RELAY_SIZE);
+    return result;
 }
 
 bool purge_queue_flush(void)

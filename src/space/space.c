@@ -136,6 +136,13 @@ void space_mark_gap(struct descriptor *head)
     PUBLISH(head->kind, KIND_GAP);
 }
 
+void space_mark_lost(struct descriptor *head)
+{
+    lock_acquire(&space_lock);
+    space_mark_gap(head);
+    lock_release(&space_lock);
+}
+
 static size_t carved_blocks(void)
 {
     return LOAD(space.carved) / BLOCK_SIZE;

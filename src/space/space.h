@@ -59,6 +59,9 @@ void space_mark_ended(struct descriptor *head, size_t blocks, size_t run_blocks,
 /* For a run that something else is mapped over. The space is locked. */
 void space_mark_gap(struct descriptor *head);
 
+/* The same for one that the kernel has unmapped. This takes the lock. */
+void space_mark_lost(struct descriptor *head);
+
 /* Whether a mapping that starts at `address` is the heap's or the meta-heap's. The space is locked.
  */
 bool space_owns_mapping(uintptr_t address);

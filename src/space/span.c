@@ -1,6 +1,7 @@
 #include "space/span.h"
 
 #include "base/needs.h"
+#include "space/relay.h"
 #include "space/space.h"
 
 struct interval {
@@ -168,6 +169,7 @@ static void release_page_tables(struct descriptor *first, struct descriptor *end
 {
     if (vm_page_size > BLOCK_SIZE) /* a page that neighbours shared may be free only now */
         release_granules(pageless_around(first, end), added, vm_page_size, purge);
+    release_granules(pageless_around(first, end), added, RELAY_SIZE, relay_rejoin);
     release_granules(pageless_around(first, end), added, TABLE_SPAN, vm_renew);
     release_granules(blocks_of(first, end), added, DIRECTORY_SPAN, is_dead ? vm_seal : vm_renew);
 }

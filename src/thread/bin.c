@@ -97,7 +97,7 @@ static void bin_hold(struct heap *heap, struct bin *bin, struct descriptor *buck
     if (bin->fills == FILLS_TO_POPULATE && bucket->slot_size <= SMALL_PAGE &&
         !descriptor_is_small(bucket)) {
         vm_populate(bucket->start, bytes);
-        STORE(bucket->dirty, is_reusable ? bytes : 0);
+        STORE(bucket->dirty, bytes);
     }
 }
 
@@ -329,8 +329,10 @@ struct descriptor *bin_refill(struct heap *heap, struct bin *bin)
 struct descriptor *bin_refill_once(struct heap *heap, struct bin *bin)
 {
     heap_note_last_growth(heap);
-    struct descriptor *bucket = once_open(bin->pool->site, bin->pool->slot_size);
-    if (bucket)
+    struct descriptor *bucket = once_open(bin->pool, bin->fills == FILLS_TO_POPULATE);
+    if (bucket) {
         bin_hold(heap, bin, bucket);
+        STORE(bucket->dirty, 0); /* its pages are counted as they die */
+    }
     return bucket;
 }

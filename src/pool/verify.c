@@ -43,7 +43,7 @@ static const char *verify_slots(const struct descriptor *bucket)
     VERIFY(bucket->slot_size && is_aligned(bucket->slot_size, MIN_ALIGNMENT), "slots are aligned");
     VERIFY(bucket->slots == descriptor_size(bucket) / bucket->slot_size, "slots fill their bucket");
     VERIFY(bump <= bucket->slots, "bump stays inside the bucket");
-    for (size_t word = bump / WORD_BITS; word < BITMAP_WORDS; word++) {
+    for (size_t word = bump / WORD_BITS; word < bitmap_words(bucket->slots); word++) {
         uint64_t bits =
             LOAD(bucket->free_slots[word]) | LOAD(descriptor_remote_slots(bucket)[word]);
         VERIFY(!(bits >> (word == bump / WORD_BITS ? bump % WORD_BITS : 0)),
@@ -55,7 +55,7 @@ static const char *verify_slots(const struct descriptor *bucket)
 static const char *verify_counts(const struct descriptor *bucket)
 {
     const _Atomic uint64_t *remote = descriptor_remote_slots(bucket);
-    for (size_t word = 0; word < BITMAP_WORDS; word++)
+    for (size_t word = 0; word < bitmap_words(bucket->slots); word++)
         VERIFY(!(LOAD(remote[word]) & LOAD(bucket->free_slots[word])), "no slot is freed twice");
     long pending = state_pending(LOAD(bucket->state));
     long waiting = (long)bitmap_count(remote, bucket->slots);
@@ -64,7 +64,7 @@ static const char *verify_counts(const struct descriptor *bucket)
         const _Atomic uint64_t *withheld = descriptor_withheld_slots(bucket);
         VERIFY(bitmap_count(withheld, bucket->slots) == LOAD(bucket->withheld),
                "a bucket counts its withheld slots");
-        for (size_t word = 0; word < BITMAP_WORDS; word++)
+        for (size_t word = 0; word < bitmap_words(bucket->slots); word++)
             VERIFY(!(LOAD(withheld[word]) & (LOAD(remote[word]) | LOAD(bucket->free_slots[word]))),
                    "no withheld slot is free");
     }

@@ -35,9 +35,8 @@ static struct list gaps;
 static struct plane planes[PLANES] = {
     [PLANE_HEAP] = {.element_size = BLOCK_SIZE, SMALL_BLOCK_SIZE},
     [PLANE_DESCRIPTORS] = {.element_size = sizeof(struct descriptor), sizeof(struct descriptor)},
-    [PLANE_REMOTE_SLOTS] = {.element_size = sizeof(struct slot_bitmap), sizeof(struct slot_bitmap)},
-    [PLANE_WITHHELD_SLOTS] = {.element_size = sizeof(struct slot_bitmap),
-                              sizeof(struct slot_bitmap)},
+    [PLANE_REMOTE_SLOTS] = {.element_size = sizeof(struct slot_bitmap)},
+    [PLANE_WITHHELD_SLOTS] = {.element_size = sizeof(struct slot_bitmap)},
 };
 
 /* All planes are mapped below this block. It stays ahead of the carved blocks, so that the head

@@ -105,14 +105,19 @@ static inline char *descriptor_start(const struct descriptor *descriptor)
     return space.base + index * (ptrdiff_t)(index < 0 ? SMALL_BLOCK_SIZE : BLOCK_SIZE);
 }
 
+/* A small block's bitmaps are one word each, and lie at the end of its `free_slots`. */
 static inline _Atomic uint64_t *descriptor_remote_slots(const struct descriptor *descriptor)
 {
-    return space.remote_slots[descriptor - space.descriptors].bits;
+    ptrdiff_t index = descriptor - space.descriptors;
+    return index < 0 ? &space.descriptors[index].free_slots[BITMAP_WORDS - 1]
+                     : space.remote_slots[index].bits;
 }
 
 static inline _Atomic uint64_t *descriptor_withheld_slots(const struct descriptor *descriptor)
 {
-    return space.withheld_slots[descriptor - space.descriptors].bits;
+    ptrdiff_t index = descriptor - space.descriptors;
+    return index < 0 ? &space.descriptors[index].free_slots[BITMAP_WORDS - 2]
+                     : space.withheld_slots[index].bits;
 }
 
 /* For a run that is about to lose its descriptor. */

@@ -233,7 +233,6 @@ void span_add_small(struct descriptor *head)
 {
     descriptor_clear(head);
     head->start = NULL;
-    if (release_small(head, descriptor_start(head), SMALL_BLOCK_SIZE) &&
-        release_small(head, head, sizeof *head) && process_is_threaded())
-        release_small(head, (void *)descriptor_remote_slots(head), sizeof(struct slot_bitmap));
+    if (release_small(head, descriptor_start(head), SMALL_BLOCK_SIZE))
+        release_small(head, head, sizeof *head);
 }

@@ -12,6 +12,7 @@ void needs_add(const struct needs *more)
     needs.linked_ranges |= more->linked_ranges;
     needs.spare_bytes = max_size(needs.spare_bytes, more->spare_bytes);
     needs.purge_batch_bytes = max_size(needs.purge_batch_bytes, more->purge_batch_bytes);
+    needs.mapped_heap |= more->mapped_heap;
     needs.collector |= more->collector;
     if (more->reclaim_addresses)
         needs.reclaim_addresses = more->reclaim_addresses;

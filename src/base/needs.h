@@ -13,7 +13,8 @@ struct needs {
      * interior pointers quick to look up, and costs 1.6% of the run even if it is untouched. */
     bool linked_ranges;
 
-    bool collector; /* dead runs keep their bounds, and buckets may withhold slots */
+    bool mapped_heap; /* any address among the blocks may be read, without a handler */
+    bool collector;   /* dead runs keep their bounds, and buckets may withhold slots */
 
     size_t spare_bytes;       /* kept at the end of every object */
     size_t purge_batch_bytes; /* of dead memory that may wait to be purged */
@@ -22,8 +23,8 @@ struct needs {
     void (*release_policy_data)(void *data);
 
     /* Tries to win addresses back for a request that a budget would turn down. Returns whether to
-     * look again. No lock is held. */
-    bool (*reclaim_addresses)(void);
+     * look again. One that is not vital is served anyway, and spends nothing. No lock is held. */
+    bool (*reclaim_addresses)(bool is_vital);
 };
 
 extern HIDDEN struct needs needs;

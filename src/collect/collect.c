@@ -24,7 +24,7 @@
 /* Long before the addresses end, their metadata would make a scan slow. */
 #define ADDRESSES_SHARE 64
 
-/* After a scan has failed, a request waits this many times as long before it tries another. */
+/* After a scan in vain, a request waits this many times as long before it tries another. */
 #define FAILURE_PATIENCE 100
 
 #define CLEARED_STACK (2 * KIB)
@@ -97,7 +97,7 @@ static void reclaim(enum reason reason)
     size_t bytes = sweep(reason != FOR_PAGES);
     if (policies.outside)
         bytes += policies.outside->sweep(reason == FOR_ADDRESSES);
-    if (reason == FOR_ADDRESSES)
+    if (reason == FOR_ADDRESSES && !needs.mapped_heap)
         space_unmap_vacant();
     STORE(totals.dangling, tally.dangling);
     TALLY(totals.reclaimed, bytes);
@@ -161,11 +161,13 @@ static NOINLINE size_t collect(enum reason reason, enum urgency urgency)
     }
     bool stack_is_plain = urgency == AT_ONCE && scan_stack_is_plain();
 
-    /* A sandbox may answer a forbidden call from a handler. */
-    signal_mask mask = signal_set_mask(ALL_SIGNALS & ~SIGNAL_BIT(SIGSYS));
     if (policies.outside)
         policies.outside->lock();
+    lock_acquire(&sites_lock); /* pools are merged under it */
     allocator_locks(lock_take);
+    /* Only now, since a runtime may have stopped a lock's holder by a signal, and want this thread
+     * too. A sandbox may answer a forbidden call from a handler. */
+    signal_mask mask = signal_set_mask(ALL_SIGNALS & ~SIGNAL_BIT(SIGSYS));
     lock_begin_fork();
     const char *failure = urgency == AT_ONCE || attempts() == attempts_before
                               ? scan_and_reclaim(reason, stack_is_plain)
@@ -173,6 +175,7 @@ static NOINLINE size_t collect(enum reason reason, enum urgency urgency)
     size_t reclaimed = LOAD(totals.reclaimed) - reclaimed_before;
     lock_end_fork();
     allocator_locks(lock_give);
+    lock_release(&sites_lock);
     if (policies.outside)
         policies.outside->unlock();
     signal_set_mask(mask);
@@ -210,9 +213,16 @@ static bool collect_unless_futile(enum reason reason)
     return clock_microseconds() >= LOAD(next.not_before) && collect(reason, AT_ONCE);
 }
 
-static bool collect_for_budget(void)
+static bool collect_for_budget(bool is_vital)
 {
-    return collect_unless_futile(shortage());
+    static _Atomic uint64_t not_before;
+    uint64_t start = clock_microseconds();
+    if (!is_vital && start < LOAD(not_before))
+        return false;
+    bool has_reclaimed = collect_unless_futile(shortage());
+    if (!has_reclaimed)
+        STORE(not_before, start + FAILURE_PATIENCE * (clock_microseconds() - start));
+    return has_reclaimed;
 }
 
 bool collect_for_want_of(size_t size)

@@ -172,6 +172,17 @@ static uintptr_t skip_holes(uintptr_t page, uintptr_t end)
     return count < 0 ? page : count ? found.start : end;
 }
 
+/* Another process may have written to a shared page that this one has no entry for. */
+static bool add_shared_pages(uintptr_t page, size_t count)
+{
+    unsigned char *is_resident = (unsigned char *)room->copy;
+    if (SYSTEM_CALL(mincore, (long)page, (long)(count * vm_page_size), (long)is_resident) != 0)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        room->pages[i] |= is_resident[i] & 1 ? PAGE_IS_PRESENT : 0;
+    return true;
+}
+
 static bool page_is_written(uint64_t entry, bool is_shared)
 {
     return (entry & (PAGE_IS_PRESENT | PAGE_IS_SWAPPED)) && !(entry & PAGE_IS_GUARD) &&
@@ -186,7 +197,7 @@ bool reader_read(uintptr_t start, uintptr_t end, bool is_shared, words_visitor *
     uintptr_t last = align_up(end, vm_page_size);
     while (page < last) {
         size_t count = min_size((last - page) / vm_page_size, PAGES_AT_ONCE);
-        if (!read_pagemap(page, count))
+        if (!read_pagemap(page, count) || (is_shared && !add_shared_pages(page, count)))
             return false;
         bool is_empty = true;
         for (size_t i = 0; i < count; i++) {
@@ -199,7 +210,7 @@ bool reader_read(uintptr_t start, uintptr_t end, bool is_shared, words_visitor *
                 return false;
         }
         page += count * vm_page_size;
-        if (is_empty && page < last)
+        if (is_empty && !is_shared && page < last)
             page = skip_holes(page, last);
     }
     return true;

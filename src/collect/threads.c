@@ -234,6 +234,11 @@ static const char *stop_all(void)
 static int run_helper(void *unused)
 {
     (void)unused;
+    /* A thread that runs another program waits for the helper to reap the rest, and the helper's
+     * next ptrace would wait for that thread. */
+    SYSTEM_CALL(prctl, PR_SET_PDEATHSIG, SIGKILL);
+    if (has_ended((int)job.caller))
+        return 0;
     /* If a sandbox kills the helper, that must not look like a crash of the program. */
     SYSTEM_CALL(prlimit64, 0, RLIMIT_CORE, (long)&(struct rlimit){0});
     const char *failure = stop_all();
@@ -266,9 +271,8 @@ static const char *run_in_helper(void)
     if (was_killed_by_sandbox)
         return job.failure;
     int usual_errno = errno;
-    int helper =
-        clone_process(run_helper, room->stack + sizeof room->stack,
-                      CLONE_VM | CLONE_FILES | CLONE_FS | CLONE_VFORK | CLONE_UNTRACED, NULL);
+    int helper = clone_process(run_helper, room->stack + sizeof room->stack,
+                               CLONE_VM | CLONE_FILES | CLONE_VFORK | CLONE_UNTRACED, NULL);
     errno = usual_errno;
     int status = 0;
     if (helper > 0)

@@ -192,6 +192,13 @@ void vm_renew(char *start, size_t size)
         vm_purge(start, size);
 }
 
+void vm_reset(char *start, size_t size)
+{
+    if (LOAD(all_is_locked) || !is_aligned((uintptr_t)start | size, vm_page_size) ||
+        !map_over(start, size, READ_WRITE))
+        vm_zero(start, size);
+}
+
 void vm_seal(char *start, size_t size)
 {
     if (LOAD(all_is_locked))

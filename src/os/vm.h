@@ -57,6 +57,9 @@ bool vm_populate_checked(char *start, size_t size);
  * that was split, by vm_move or by the program. */
 void vm_renew(char *start, size_t size);
 
+/* vm_zero, and vm_renew too if the span is whole pages. */
+void vm_reset(char *start, size_t size);
+
 /* Like vm_renew, but read-only: the span no longer counts as committed, and core dumps omit it. */
 void vm_seal(char *start, size_t size);
 

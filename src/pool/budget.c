@@ -97,11 +97,17 @@ bool budget_has_room(bool is_large, size_t size)
     return size <= budget_left(is_large);
 }
 
+static bool is_too_large(bool is_large, size_t size)
+{
+    return is_large && size > budget_size(true) / SPENT_SHARE;
+}
+
 static bool budget_make_room(bool is_large, size_t size)
 {
+    bool is_vital = options.on_exhaustion == EXHAUSTION_FAIL || !is_too_large(is_large, size);
     for (int tries = 0; !budget_has_room(is_large, size); tries++)
         if (!needs.reclaim_addresses || size > budget_size(is_large) || tries == RECLAIMS_MAX ||
-            !needs.reclaim_addresses())
+            !needs.reclaim_addresses(is_vital))
             return budget_has_room(is_large, size);
     return true;
 }
@@ -110,12 +116,12 @@ enum budget_verdict budget_check(bool is_large, size_t size)
 {
     if (LOAD(budgets[is_large].is_spent))
         return BUDGET_SPENT;
-    if (budget_make_room(is_large, size))
+    if (budget_has_room(is_large, size) || budget_make_room(is_large, size))
         return BUDGET_OPEN;
     /* A request that fails anyway needs no message. */
     if (options.on_exhaustion == EXHAUSTION_FAIL || !vm_would_grant(size))
         return BUDGET_REFUSED;
-    if (is_large && size > budget_size(true) / SPENT_SHARE) {
+    if (is_too_large(is_large, size)) {
         if (!atomic_exchange(&told_of_size, true))
             log_message(
                 "a request is too large for the address budget; such objects get policy=site");

@@ -22,6 +22,12 @@
 /* A racing pool takes its next run before the others have taken this many blocks. */
 #define RACING_GAP_BLOCKS 128
 
+static bool pool_may_add_runs(const struct pool *pool, size_t count)
+{
+    return !pool->withholds || budget_is_spent(false) ||
+           budget_has_room(false, count * pool->run_blocks * BLOCK_SIZE);
+}
+
 static void pool_add_runs(struct pool *pool, size_t count)
 {
     pool->runs += (uint32_t)count;
@@ -34,7 +40,9 @@ static struct descriptor *carve(struct pool *pool, size_t size)
     size_t alignment = pool_has_buckets(pool) ? BLOCK_SIZE : pool_alignment(pool);
     size_t count = min_size((pool->runs - pool->small_blocks) / GROWTH_SHARE,
                             GROWTH_MAX / BLOCK_SIZE / pool->run_blocks);
-    if (count > 1 && alignment <= BLOCK_SIZE &&
+    if (!pool_may_add_runs(pool, 1))
+        return NULL;
+    if (count > 1 && pool_may_add_runs(pool, count) && alignment <= BLOCK_SIZE &&
         space_carve_cold(count * pool->run_blocks, pool, &pool->cold)) {
         pool_add_runs(pool, count);
         return space_take_cold(&pool->cold, pool->run_blocks);

@@ -99,10 +99,7 @@ void space_reclaim(struct descriptor *span, struct descriptor *head, size_t bloc
 void space_mark_vacant(struct descriptor *head)
 {
     /* A stale pointer may have written to it, or the program left it protected. */
-    if (vm_page_size <= BLOCK_SIZE)
-        vm_renew(descriptor_start(head), descriptor_size(head));
-    else
-        vm_zero(descriptor_start(head), descriptor_size(head));
+    vm_reset(descriptor_start(head), descriptor_size(head));
     TALLY(space.recyclings, 1);
     span_add(head, head->blocks, (struct span_class){.kind = KIND_VACANT});
 }
@@ -113,7 +110,6 @@ static void unmap(struct descriptor *span)
     struct descriptor *head = aligned_in(span, page);
     size_t blocks = align_down((size_t)(span + span->blocks - head), page / BLOCK_SIZE);
     span_cut(span, head, blocks, NULL);
-    STORE(space.has_holes, true);
     vm_unmap(descriptor_start(head), blocks * BLOCK_SIZE);
     span_add(head, blocks, (struct span_class){.kind = KIND_UNMAPPED});
 }

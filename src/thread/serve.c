@@ -1,6 +1,5 @@
 #include "thread/serve.h"
 
-#include "pool/budget.h"
 #include "pool/object.h"
 #include "pool/range.h"
 #include "pool/shared.h"
@@ -76,8 +75,6 @@ void *request_serve_from_bin(struct heap *heap, const struct request *request,
         return serve_parked_range(heap, request);
     struct bin *bin = bin_place(heap, bin_key(request->site->number, size_class(shape.size)));
     if (!heap_continue(heap) || !bin->may_refill || !pool_fits(bin->pool, shape))
-        return NULL;
-    if (bin->pool->withholds && !budget_is_spent(false) && !budget_has_room(false, shape.size))
         return NULL;
     struct descriptor *bucket = bin_refill(heap, bin);
     if (!bucket)

@@ -55,6 +55,20 @@ def test_any_amount_passes_through_a_small_budget(policy, total, size):
     assert counts["mappings"] < 200 and 0 < counts["resident"] < 32 * MIB
 
 
+def test_reclaimed_slots_serve_although_the_budget_has_no_room():
+    assert ONCE.check(PROGRAM, "survivors_fill_the_budget", options=SMALL_BUDGET)["scans"] < 30
+
+
+def test_requests_that_no_scan_can_help_do_not_each_cause_one():
+    options = "collect=1:address_budget=32M"
+    result = ONCE.run(PROGRAM, "requests_too_large_for_the_budget", options=options)
+    assert result.returncode == 0 and figures(result)["scans"] < 100
+
+
+def test_the_pages_that_trapping_objects_share_are_no_roots():
+    TRAP.check(PROGRAM, "a_child_scans_no_freed_contents", options="collect=1")
+
+
 def test_survivors_pin_little():
     without = ONCE.check(PROGRAM, "few_survive")["growth"]
     assert ONCE.check(PROGRAM, "few_survive", options="collect=1")["growth"] < without / 10

@@ -234,6 +234,7 @@ const struct policy_part *nullify_start(void)
                   .after_fork = after_fork},
         .needs = {.every_free = true,
                   .linked_ranges = true,
+                  .mapped_heap = true,
                   .spare_bytes = 1,
                   .release_policy_data = slots_release_table},
     };

@@ -26,6 +26,10 @@ static size_t begin(uintptr_t *start)
 static bool owns_mapping(const char *start)
 {
     struct entry entry = area_entry(start);
+    for (const struct sheet *sheet = sheets;
+         sheet && entry.kind == ENTRY_NONE && area_contains(start); sheet = sheet->next)
+        if (sheet->pages == start)
+            return true;
     return entry.kind == ENTRY_VACANT ? entry.is_sealed : entry.kind != ENTRY_NONE;
 }
 

@@ -181,3 +181,42 @@ CASE(second_free_of_a_withheld_slot)
     cling_collect();
     free(object);
 }
+
+CASE(survivors_fill_the_budget)
+{
+    static void *objects[1000000];
+    size_t count = 0;
+    while ((objects[count] = allocate_at(0, 64)))
+        CHECK(++count < COUNT(objects));
+    for (size_t i = 0; i < count; i++) {
+        if (i % 100)
+            free(objects[i]);
+        objects[i] = i % 100 ? NULL : objects[i];
+    }
+    for (size_t i = 0; i < count / 2; i++)
+        CHECK(allocate_at(0, 64));
+    report("scans", statistics().scans);
+}
+
+CASE(requests_too_large_for_the_budget)
+{
+    CHECK(allocate_at(0, 20 * MIB));
+    for (int i = 0; i < 1000; i++)
+        free(allocate_at(1, 15 * MIB));
+    report("scans", statistics().scans);
+}
+
+// Freed objects that are not pointed to hold the only pointers to others.
+CASE(a_child_scans_no_freed_contents)
+{
+    for (int i = 0; i < 200; i++) {
+        void **holder = allocate_at(0, 64);
+        CHECK(allocate_at(0, 64));
+        free(*holder = allocate_at(1, 2 * MIB));
+        free(holder);
+    }
+    int child = fork();
+    if (child == 0)
+        _exit(cling_collect() < 380 * MIB);
+    wait_for_success(child);
+}

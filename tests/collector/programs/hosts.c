@@ -205,3 +205,69 @@ CASE(a_fork_handler_asks_for_a_scan)
     start(fork_often, NULL);
     scan_until_all_have_ended();
 }
+
+static void *sleep_for_ever(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+static void *scan_for_ever(void *unused)
+{
+    for (;;)
+        cling_collect();
+    return unused;
+}
+
+CASE(a_thread_runs_another_program)
+{
+    for (unsigned round = 0; round < 40; round++) {
+        int child = fork();
+        if (child == 0) {
+            for (int i = 0; i < 16; i++)
+                start(sleep_for_ever, NULL);
+            start(scan_for_ever, NULL);
+            usleep(round * 50);
+            execle("/bin/true", "true", NULL, (char *[]){NULL});
+            abort();
+        }
+        wait_for_success(child);
+    }
+}
+
+static atomic_bool world_is_stopped;
+
+static void wait_for_world(int number)
+{
+    (void)number;
+    sem_post(&handled);
+    while (world_is_stopped)
+        sched_yield();
+    sem_post(&handled);
+}
+
+static void *churn_for_ever(void *unused)
+{
+    for (;;)
+        free(hide_pointer(malloc(100 * KIB)));
+    return unused;
+}
+
+// As a garbage collector does. A thread may be stopped with one of the allocator's locks.
+CASE(a_runtime_stops_its_threads_by_signal)
+{
+    pthread_t threads[2];
+    CHECK(sem_init(&handled, 0, 0) == 0);
+    signal(SIGUSR1, wait_for_world);
+    CHECK(pthread_create(&threads[0], NULL, churn_for_ever, NULL) == 0);
+    CHECK(pthread_create(&threads[1], NULL, scan_for_ever, NULL) == 0);
+    for (int round = 0; round < 30; round++) {
+        for (int stops = 1; stops >= 0; stops--) {
+            world_is_stopped = stops;
+            for (size_t i = 0; i < COUNT(threads); i++)
+                CHECK((!stops || pthread_kill(threads[i], SIGUSR1) == 0) &&
+                      sem_wait(&handled) == 0);
+        }
+    }
+}

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 typedef void *volatile place;
 
@@ -96,6 +97,16 @@ CASE(the_end_of_a_vast_mapping)
 CASE(a_shared_anonymous_mapping)
 {
     check_place(map(64 * KIB, MAP_SHARED));
+}
+
+CASE(a_shared_mapping_that_a_child_has_not_touched)
+{
+    place *page = map(64 * KIB, MAP_SHARED);
+    hidden object = freed_with_pointer_in(page, 0);
+    int child = fork();
+    if (child == 0)
+        _exit(hidden_comes_back(object));
+    wait_for_success(child);
 }
 
 static void check_protected(place *page)

@@ -30,6 +30,7 @@ core_sources = files(
   'space/relay.c',
   'space/space.c',
   'space/span.c',
+  'space/targets.c',
   'pool/bucket.c',
   'pool/budget.c',
   'pool/census.c',

@@ -30,6 +30,7 @@ OURS = {
     "one-pool": "pools=0",
     "context": "policy=context",
     "once": "policy=once",
+    "collect": "policy=once:collect=1",
     "sample": "sample=5000",
     "trap": "policy=trap",
 }

@@ -2,6 +2,7 @@
 
 #include "collect/suspects.h"
 #include "policy/policy.h"
+#include "space/targets.h"
 
 #include <string.h>
 
@@ -26,58 +27,34 @@ static void count_dangling(uint32_t site, size_t size)
     TALLY(site_numbered(site)->dangling_bytes, size);
 }
 
-static uint32_t site_of(const struct suspect *suspect, size_t unit)
+static void mark_run(const char *address, bool is_dangling)
 {
-    const struct descriptor *head = suspect->head;
-    enum kind kind = descriptor_kind(head);
-    if (kind == KIND_ONCE_BUCKET)
-        return once_site_of(head, unit);
-    return kind == KIND_COLD ? head->pool->site : LOAD(head->site);
-}
-
-/* A slot of a one-time bucket may have lost its page, and is not to get another. */
-static void scrub(char *slot, size_t size)
-{
-    if (size >= SMALL_PAGE)
-        vm_zero(slot, size);
-    else if (slot[0] || memcmp(slot, slot + 1, size - 1) != 0)
-        memset(slot, 0, size);
-}
-
-static NOINLINE void mark_freed(const struct suspect *suspect, size_t unit, bool is_dangling)
-{
-    struct marks *marks = suspect_marks(suspect, unit);
-    if (suspect->reciprocal && (marks->unreached & bitmap_mask(unit)))
-        scrub(suspect->start + unit * suspect->unit, suspect->unit);
-    marks->unreached &= ~bitmap_mask(unit);
-    if (is_dangling) {
-        marks->uncounted &= ~bitmap_mask(unit);
-        count_dangling(site_of(suspect, unit), suspect->unit);
+    const struct suspect *span = suspect_span_at(address);
+    if (!span)
+        return;
+    size_t run = (size_t)(address - span->start) / span->unit;
+    struct marks *marks = suspect_marks(span, run);
+    marks->unreached &= ~bitmap_mask(run);
+    if (is_dangling && (marks->uncounted & bitmap_mask(run))) {
+        const struct descriptor *head = span->head;
+        marks->uncounted &= ~bitmap_mask(run);
+        count_dangling(descriptor_kind(head) == KIND_COLD ? head->pool->site : LOAD(head->site),
+                       span->unit);
     }
 }
 
-ALWAYS_INLINE void mark_unit(const struct suspect *suspect, size_t unit, bool is_dangling)
+/* Returns whether the address has a bit among the targets. */
+static NOINLINE bool mark_near_span(const char *address, bool is_live)
 {
-    const struct marks *marks = suspect_marks(suspect, unit);
-    if (UNLIKELY((is_dangling ? marks->uncounted : marks->unreached) & bitmap_mask(unit)))
-        mark_freed(suspect, unit, is_dangling);
-}
-
-ALWAYS_INLINE void mark_in_space(const char *address, bool is_dangling)
-{
-    if (!space_contains(address))
-        return;
-    const struct suspect *suspect = suspect_bucket_at(address);
-    if (suspect) {
-        mark_unit(suspect, (size_t)(address - suspect->start) * suspect->reciprocal >> 32,
-                  is_dangling);
-        return;
-    }
+    if (is_aligned((uintptr_t)address, BLOCK_SIZE))
+        mark_run(address - 1, false);
+    if (LOAD(space.has_holes) && space_has_gap_at(address) && space_has_gap_at(address - 1))
+        return false;
     const struct descriptor *block = descriptor_at(address);
     enum kind kind = descriptor_kind(block);
-    bool is_in_run = (kind >= KIND_BUCKET && kind <= KIND_RANGE) || LOAD(block->back);
-    if (!is_in_run && (suspect = suspect_span_at(address)))
-        mark_unit(suspect, (size_t)(address - suspect->start) / suspect->unit, is_dangling);
+    if ((kind < KIND_BUCKET || kind > KIND_RANGE) && !LOAD(block->back))
+        mark_run(address, is_live);
+    return true;
 }
 
 static NOINLINE void mark_outside(const char *address, bool is_live)
@@ -85,25 +62,30 @@ static NOINLINE void mark_outside(const char *address, bool is_live)
     struct object freed;
     if (policies.outside->reach(address, is_live, &freed))
         count_dangling(freed.custom_site, freed.size);
-    policies.outside->reach(address - 1, false, &freed);
+    if (is_aligned((uintptr_t)address, SMALL_PAGE))
+        policies.outside->reach(address - 1, false, &freed);
 }
 
 /* Other types wrote these words. */
 typedef uintptr_t any_word __attribute__((may_alias));
 
-ALWAYS_INLINE void mark_from(const any_word *words, size_t size, bool is_live)
+static void mark_from(const any_word *words, size_t size, bool is_live)
 {
-    uintptr_t lowest = (uintptr_t)space.base - space_small_bytes();
-    size_t length = space_small_bytes() + LOAD(space.carved);
+    uintptr_t base = (uintptr_t)space.base;
+    size_t below = space_small_bytes();
+    size_t length = below + LOAD(space.carved);
+    length += length > 0; /* for a pointer just past the last block */
+    uint64_t *targets = space.targets[is_live];
     uintptr_t others_start = outside_start;
     size_t others_size = outside_size;
+
     tally.scanned += size;
     for (const any_word *end = words + size / sizeof *words; words < end; words++) {
         uintptr_t address = machine_address_in(*words);
-        if (address - lowest <= length) {
-            mark_in_space((const char *)address, is_live);
-            if (is_aligned(address, MIN_ALIGNMENT)) /* it may be just past another object */
-                mark_in_space((const char *)address - 1, false);
+        if (address - base + below < length && (LIKELY(!suspect_span_may_be_near(address)) ||
+                                                mark_near_span((const char *)address, is_live))) {
+            intptr_t target = (intptr_t)(address - base) >> __builtin_ctz(TARGET_SIZE);
+            *target_word(targets, target) |= bitmap_mask((size_t)target);
         }
         if (UNLIKELY(address - others_start < others_size))
             mark_outside((const char *)address, is_live);
@@ -118,4 +100,38 @@ void mark_from_live(const void *words, size_t size)
 void mark_from_stale(const void *words, size_t size)
 {
     mark_from(words, size, false);
+}
+
+/* A slot of a one-time bucket may have lost its page, and is not to get another. */
+static void scrub(char *slot, size_t size)
+{
+    if (size >= SMALL_PAGE)
+        vm_zero(slot, size);
+    else if (slot[0] || memcmp(slot, slot + 1, size - 1) != 0)
+        memset(slot, 0, size);
+}
+
+static void mark_slot(const struct suspect *bucket, size_t slot)
+{
+    char *start = bucket->start + slot * bucket->unit;
+    intptr_t first = target_of(start);
+    intptr_t end = target_of(start + bucket->unit);
+    if (!targets_have_any(space.targets[true], first, end + 1) &&
+        !targets_have_any(space.targets[false], first, end + 1))
+        return;
+    suspect_marks(bucket, slot)->unreached &= ~bitmap_mask(slot);
+    scrub(start, bucket->unit);
+    if (targets_have_any(space.targets[true], first, end))
+        count_dangling(descriptor_kind(bucket->head) == KIND_BUCKET
+                           ? LOAD(bucket->head->site)
+                           : once_site_of(bucket->head, slot),
+                       bucket->unit);
+}
+
+void marks_finish(void)
+{
+    FOR_EACH (struct suspect, bucket, suspects.buckets)
+        for (size_t first = 0; first < suspect_units(bucket); first += WORD_BITS)
+            for (uint64_t left = suspect_marks(bucket, first)->unreached; left; left &= left - 1)
+                mark_slot(bucket, first + (size_t)__builtin_ctzl(left));
 }

@@ -18,3 +18,6 @@ void mark_from_live(const void *words, size_t size);
 
 /* For what only a bug could read. A pointer there keeps memory withheld, but is not dangling. */
 void mark_from_stale(const void *words, size_t size);
+
+/* Call once every pointer has been seen. */
+void marks_finish(void);

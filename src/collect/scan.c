@@ -5,6 +5,7 @@
 #include "collect/threads.h"
 #include "os/module.h"
 #include "policy/policy.h"
+#include "space/targets.h"
 
 #include <sys/auxv.h>
 
@@ -25,6 +26,7 @@ static struct {
     enum cold_spans cold;
     uintptr_t stack_pointer; /* of the thread that wants the scan */
     bool stack_is_plain;
+    const struct suspect *next_suspect; /* of the buckets */
 } job;
 
 bool scan_start(void)
@@ -139,7 +141,9 @@ static bool scan_slots(const struct descriptor *bucket, size_t first, uint64_t s
  * has come back from being withheld had no pointer to it. The rest count as stale. */
 static bool scan_bucket(const struct descriptor *bucket)
 {
-    bool is_suspect = suspect_bucket_at(bucket->start);
+    bool is_suspect = job.next_suspect < ARRAY_END(struct suspect, suspects.buckets) &&
+                      job.next_suspect->head == bucket;
+    job.next_suspect += is_suspect;
     size_t bump = LOAD(bucket->bump);
     size_t issued = max_size(bump, LOAD(bucket->issued));
     for (size_t first = 0; first < issued; first += WORD_BITS) {
@@ -181,6 +185,7 @@ static bool scan_run(struct descriptor *head, void *context)
 static const char *mark_all(void)
 {
     suspects_gather(job.cold);
+    job.next_suspect = ARRAY_FIRST(struct suspect, suspects.buckets);
     marks_begin();
     reader_open();
     bool is_complete =
@@ -189,6 +194,8 @@ static const char *mark_all(void)
         space_walk(scan_run, &is_complete);
     is_complete = is_complete && (!policies.outside || policies.outside->walk(scan_object));
     reader_close();
+    if (is_complete)
+        marks_finish();
     return is_complete ? NULL : "some of the program's memory cannot be read";
 }
 
@@ -206,6 +213,6 @@ NOINLINE const char *scan(enum cold_spans cold, bool stack_is_plain)
     job.cold = cold;
     job.stack_is_plain = stack_is_plain;
     const char *failure = scan_above_here();
-    KEEP_FRAME();
+    targets_clear();
     return failure;
 }

@@ -1,6 +1,10 @@
 #include "collect/suspects.h"
 
 #include "pool/withhold.h"
+#include "space/meta.h"
+
+#include <limits.h>
+#include <string.h>
 
 #define RESERVED_BYTES (64 * KIB)
 
@@ -8,7 +12,8 @@ struct suspects suspects;
 
 bool suspects_start(void)
 {
-    return array_reserve(&suspects.buckets, RESERVED_BYTES) &&
+    return (suspects.span_filter = meta_allocate(SPAN_FILTER_BITS / CHAR_BIT)) &&
+           array_reserve(&suspects.buckets, RESERVED_BYTES) &&
            array_reserve(&suspects.spans, RESERVED_BYTES) &&
            array_reserve(&suspects.marks, RESERVED_BYTES);
 }
@@ -17,11 +22,10 @@ static struct suspect *add(struct array *array, struct descriptor *head, size_t 
 {
     size_t first_mark = suspects.marks.size / sizeof(struct marks);
     struct suspect *suspect = NULL;
-    if (first_mark <= UINT32_MAX &&
-        array_add(&suspects.marks, bitmap_words(units) * sizeof(struct marks)) &&
+    if (array_add(&suspects.marks, bitmap_words(units) * sizeof(struct marks)) &&
         (suspect = array_add(array, sizeof *suspect)))
         *suspect = (struct suspect){descriptor_start(head), units * unit, unit, head,
-                                    .first_mark = (uint32_t)first_mark};
+                                    .first_mark = first_mark};
     return suspect;
 }
 
@@ -32,19 +36,25 @@ static struct marks marks_of(uint64_t freed)
 
 static void add_bucket(struct descriptor *bucket, const _Atomic uint64_t *dead)
 {
-    size_t index = suspects.buckets.size / sizeof(struct suspect);
     struct suspect *suspect = add(&suspects.buckets, bucket, bucket->slots, bucket->slot_size);
     if (!suspect)
         return;
-    suspect->reciprocal = bucket_reciprocal(bucket->slot_size);
     for (size_t slot = 0; slot < bucket->slots; slot += WORD_BITS)
         *suspect_marks(suspect, slot) = marks_of(LOAD(dead[slot / WORD_BITS]));
-    for (size_t block = 0; block < max_size(bucket->blocks, 1); block++)
-        bucket[block].hot.suspect = (uint32_t)index;
+}
+
+static void add_to_filter(const struct descriptor *span)
+{
+    size_t block = (uintptr_t)descriptor_start(span) / BLOCK_SIZE;
+    size_t end = block + min_size(span->blocks + 1, SPAN_FILTER_BITS);
+    for (; block < end; block = align_down(block, WORD_BITS) + WORD_BITS)
+        suspects.span_filter[block % SPAN_FILTER_BITS / WORD_BITS] |= bitmap_first(end - block)
+                                                                      << block % WORD_BITS;
 }
 
 static void add_span(struct descriptor *span, size_t run_blocks)
 {
+    add_to_filter(span);
     size_t runs = span->blocks / run_blocks;
     const struct suspect *suspect = add(&suspects.spans, span, runs, run_blocks * BLOCK_SIZE);
     for (size_t run = 0; suspect && run < runs; run += WORD_BITS)
@@ -66,6 +76,8 @@ static bool gather(struct descriptor *head, void *context)
         add_bucket(head, descriptor_withheld_slots(head));
     else if (kind == KIND_ONCE_BUCKET && bitmap_count(head->free_slots, head->slots))
         add_bucket(head, head->free_slots); /* they never come back, but may lead on */
+    else if (kind == KIND_GAP)
+        add_to_filter(head);
     else if (kind == KIND_WITHHELD)
         add_span(head, head->span.run_blocks);
     else if (kind == KIND_COLD &&
@@ -77,6 +89,7 @@ static bool gather(struct descriptor *head, void *context)
 void suspects_gather(enum cold_spans cold)
 {
     suspects.buckets.size = suspects.spans.size = suspects.marks.size = 0;
+    memset(suspects.span_filter, 0, SPAN_FILTER_BITS / CHAR_BIT);
     space_walk(gather, &cold);
 }
 

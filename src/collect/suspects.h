@@ -11,20 +11,25 @@ struct suspect {
     char *start;
     size_t size, unit;
     struct descriptor *head;
-    uint32_t reciprocal; /* of a bucket's unit; zero in a span */
-    uint32_t first_mark; /* in `marks` */
+    size_t first_mark; /* in `marks` */
 };
 
-/* Both bits of a freed unit start set, and a pointer into it clears both. One just past it, or one
- * in stale memory, clears only the first. */
+/* Both bits of a freed unit start set, and any pointer to it clears the first. In a span, one that
+ * has been counted as dangling clears the second. */
 struct marks {
     uint64_t unreached, uncounted;
 };
 
+#define SPAN_FILTER_BITS (1U << 19)
+
+/* Each array is in address order. */
 struct suspects {
-    struct array buckets; /* whose units are slots. Each block's descriptor has the index */
-    struct array spans;   /* whose units are runs; in address order */
+    struct array buckets; /* whose units are slots */
+    struct array spans;   /* whose units are runs */
     struct array marks;
+
+    /* By block, going round: those of the spans and the gaps, and the one after each. */
+    uint64_t *span_filter;
 };
 
 extern HIDDEN struct suspects suspects;
@@ -49,15 +54,11 @@ static inline struct marks *suspect_marks(const struct suspect *suspect, size_t 
     return ARRAY_FIRST(struct marks, suspects.marks) + suspect->first_mark + unit / WORD_BITS;
 }
 
-/* The suspect among the buckets that holds an address of the space, or NULL. */
-ALWAYS_INLINE const struct suspect *suspect_bucket_at(const char *address)
+ALWAYS_INLINE bool suspect_span_may_be_near(uintptr_t address)
 {
-    size_t index = descriptor_at(address)->hot.suspect;
-    const struct suspect *suspect = ARRAY_FIRST(struct suspect, suspects.buckets) + index;
-    return index * sizeof *suspect < suspects.buckets.size &&
-                   (size_t)(address - suspect->start) < suspect->size
-               ? suspect
-               : NULL;
+    size_t block = address / BLOCK_SIZE % SPAN_FILTER_BITS;
+    return suspects.span_filter[block / WORD_BITS] & bitmap_mask(block);
 }
 
+/* The suspect among the spans that holds an address, or NULL. */
 const struct suspect *suspect_span_at(const char *address);

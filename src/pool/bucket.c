@@ -24,7 +24,7 @@ void bucket_format(struct descriptor *bucket, size_t slot_size)
 {
     bucket->slot_size = (uint16_t)slot_size;
     bucket->slots = (uint16_t)(descriptor_size(bucket) / slot_size);
-    bucket->reciprocal = bucket_reciprocal(slot_size);
+    bucket->reciprocal = (uint32_t)(((uint64_t)1 << 32) / slot_size + 1);
 }
 
 static char *slot_address(const struct descriptor *bucket, size_t slot)

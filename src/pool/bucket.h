@@ -74,11 +74,6 @@ static inline size_t bucket_bytes_below(const struct descriptor *bucket, size_t 
     return min_size(align_up(slots * bucket->slot_size, SMALL_PAGE), descriptor_size(bucket));
 }
 
-static inline uint32_t bucket_reciprocal(size_t slot_size)
-{
-    return (uint32_t)(((uint64_t)1 << 32) / slot_size + 1);
-}
-
 /* Of a slot below `bump`, in a bucket of either kind. */
 ALWAYS_INLINE bool slot_is_free(const struct descriptor *bucket, size_t slot)
 {

@@ -84,10 +84,7 @@ struct descriptor {
     union {
         struct {
             struct link link;
-            union {
-                uint32_t emptied_at;
-                uint32_t suspect; /* in each block of a bucket in use; see collect/suspects.h */
-            };
+            uint32_t emptied_at;
             uint32_t pages : 28; /* that the hot queue counts for it while it is in use */
             bool is_queued : 1;
             bool is_empty : 1;

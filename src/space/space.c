@@ -26,7 +26,15 @@ struct plane {
     size_t mapped; /* bytes */
 };
 
-enum { PLANE_HEAP, PLANE_DESCRIPTORS, PLANE_REMOTE_SLOTS, PLANE_WITHHELD_SLOTS, PLANES };
+enum {
+    PLANE_HEAP,
+    PLANE_DESCRIPTORS,
+    PLANE_REMOTE_SLOTS,
+    PLANE_WITHHELD_SLOTS,
+    PLANE_STALE_TARGETS,
+    PLANE_LIVE_TARGETS,
+    PLANES
+};
 
 struct space space;
 struct lock space_lock;
@@ -37,6 +45,10 @@ static struct plane planes[PLANES] = {
     [PLANE_DESCRIPTORS] = {.element_size = sizeof(struct descriptor), sizeof(struct descriptor)},
     [PLANE_REMOTE_SLOTS] = {.element_size = sizeof(struct slot_bitmap)},
     [PLANE_WITHHELD_SLOTS] = {.element_size = sizeof(struct slot_bitmap)},
+    /* A small block needs less, but a step of them has to be whole pages. */
+    [PLANE_STALE_TARGETS] = {.element_size = sizeof(struct slot_bitmap),
+                             sizeof(struct slot_bitmap)},
+    [PLANE_LIVE_TARGETS] = {.element_size = sizeof(struct slot_bitmap), sizeof(struct slot_bitmap)},
 };
 
 /* All planes are mapped below this block. It stays ahead of the carved blocks, so that the head
@@ -67,6 +79,8 @@ static void planes_place(void)
     space.descriptors = (struct descriptor *)planes[PLANE_DESCRIPTORS].base;
     space.remote_slots = (struct slot_bitmap *)planes[PLANE_REMOTE_SLOTS].base;
     space.withheld_slots = (struct slot_bitmap *)planes[PLANE_WITHHELD_SLOTS].base;
+    space.targets[false] = (uint64_t *)planes[PLANE_STALE_TARGETS].base;
+    space.targets[true] = (uint64_t *)planes[PLANE_LIVE_TARGETS].base;
 }
 
 char *space_spare_addresses(size_t *size)
@@ -112,6 +126,11 @@ static bool block_is_in_gap(size_t block)
             return true;
     }
     return false;
+}
+
+bool space_has_gap_at(const void *address)
+{
+    return block_is_in_gap((size_t)(descriptor_at(address) - space.descriptors));
 }
 
 bool space_owns_mapping(uintptr_t address)

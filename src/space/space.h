@@ -15,6 +15,7 @@ struct space {
     struct descriptor *descriptors;
     struct slot_bitmap *remote_slots;
     struct slot_bitmap *withheld_slots;
+    uint64_t *targets[2];        /* of stale pointers and of live ones; see targets.h */
     size_t capacity;             /* the most that can be carved */
     _Atomic bool has_holes;      /* some carved addresses may not be mapped */
     _Atomic uint32_t recyclings; /* rises before a descriptor can come to serve another site */
@@ -61,6 +62,9 @@ void space_mark_gap(struct descriptor *head);
 
 /* The same for one that the kernel has unmapped. This takes the lock. */
 void space_mark_lost(struct descriptor *head);
+
+/* The space is locked. */
+bool space_has_gap_at(const void *address);
 
 /* Whether a mapping that starts at `address` is the heap's or the meta-heap's. The space is locked.
  */

@@ -2,7 +2,7 @@
 
 #include "base/needs.h"
 #include "space/relay.h"
-#include "space/space.h"
+#include "space/targets.h"
 
 struct interval {
     void *start, *end;
@@ -26,11 +26,16 @@ static void purge(char *start, size_t size)
     vm_purge(start, size);
 }
 
+static void release_tables(struct interval span, struct interval added)
+{
+    release_granules(span, added, TABLE_SPAN, vm_renew);
+    release_granules(span, added, DIRECTORY_SPAN, vm_renew);
+}
+
 static void release_metadata(struct interval span, struct interval added)
 {
     release_granules(span, added, vm_page_size, purge);
-    release_granules(span, added, TABLE_SPAN, vm_renew);
-    release_granules(span, added, DIRECTORY_SPAN, vm_renew);
+    release_tables(span, added);
 }
 
 static struct interval blocks_of(struct descriptor *first, struct descriptor *end)
@@ -48,6 +53,13 @@ static struct interval withheld_slots_of(struct descriptor *first, struct descri
 {
     return (struct interval){(void *)descriptor_withheld_slots(first),
                              (void *)descriptor_withheld_slots(end)};
+}
+
+static struct interval targets_of(bool is_live, struct descriptor *first, struct descriptor *end)
+{
+    return (struct interval){
+        target_word(space.targets[is_live], target_of(descriptor_start(first))),
+        target_word(space.targets[is_live], target_of(descriptor_start(end)))};
 }
 
 /* Nothing else in a descriptor is read unless these say so. */
@@ -194,8 +206,11 @@ void span_add(struct descriptor *head, size_t blocks, struct span_class class)
     release_metadata((struct interval){first + 1, end - 1}, (struct interval){head - 1, after + 1});
     if (process_is_threaded() || needs.collector)
         release_metadata(remote_slots_of(first, end), remote_slots_of(head, after));
-    if (needs.collector)
-        release_metadata(withheld_slots_of(first, end), withheld_slots_of(head, after));
+    if (!needs.collector)
+        return;
+    release_metadata(withheld_slots_of(first, end), withheld_slots_of(head, after));
+    for (int is_live = 0; is_live < 2; is_live++)
+        release_tables(targets_of(is_live, first, end), targets_of(is_live, head, after));
 }
 
 void span_add_as_it_is(struct descriptor *head, struct span_class class)

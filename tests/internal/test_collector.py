@@ -43,6 +43,10 @@ def test_the_same_with_large_pages(page_size):
     exercise("sequence", options("once", is_short=True), steps=1500, page_size=page_size)
 
 
+def test_the_same_around_foreign_mappings():
+    assert exercise("sequence", options("once", is_short=False), steps=3000, foreign=1)["occupied"]
+
+
 def fail_every_call(policy, steps, **failure):
     counts = exercise("faults", f"policy={policy}:collect=1:hot_percent=0", steps=steps, **failure)
     assert counts["absorbed"] > 20

@@ -1,6 +1,6 @@
 """The suites, in running order."""
 
-from . import browser, micro, patterns, profile, real, rebuilt, rule_sets, servers, trap, types
+from . import browser, micro, patterns, pauses, profile, real, rebuilt, rule_sets, servers, trap, types
 
 SUITES = {
     "headline": real.HEADLINE,
@@ -11,6 +11,7 @@ SUITES = {
     "threads": micro.TWO_THREADS,
     "patterns": patterns.PATTERNS,
     "start-up": micro.START,
+    "pauses": pauses.PAUSES,
     "servers": servers.DEFAULT,
     "profile": profile.PROFILE,
     "browser": browser.BROWSER,

@@ -12,7 +12,7 @@ from ..targets import Target, on_each, on_mean
 
 PEERS = ["mimalloc", "jemalloc", "tcmalloc", "scudo"]
 VARIANTS = ["cling", "no-unwind", "one-pool"]
-POLICIES = ["context", "once", "sample"]
+POLICIES = ["context", "once", "collect", "sample"]
 
 
 def measure_headline(session: Session) -> Rows:
@@ -55,8 +55,10 @@ def headline_targets(results: Results) -> list[Target]:
         *each_program_targets("Headline", rows),
         *on_mean("`policy=context`, CPU", 1.03, rows, "context", "cpu"),
         *on_mean("`policy=context`, memory", 1.30, rows, "context", "memory"),
-        *on_mean("`policy=once`, CPU", 1.10, rows, "once", "cpu"),
-        *on_mean("`policy=once`, memory", 1.30, rows, "once", "memory"),
+        *on_mean("`policy=once`, CPU", 1.05, rows, "once", "cpu"),
+        *on_mean("`policy=once`, memory", 1.13, rows, "once", "memory"),
+        *on_mean("`once` with `collect=1`, CPU", 1.10, rows, "collect", "cpu"),
+        *on_mean("`once` with `collect=1`, memory", 1.15, rows, "collect", "memory"),
         *on_mean("`sample=5000`, CPU over the default's", 1.01, rows, "sample", "cpu", "cling"),
     ]
 
@@ -66,6 +68,9 @@ def second_targets(results: Results) -> list[Target]:
     return [
         *on_mean("Second set, CPU", 0.90, rows, "cling", "cpu"),
         *each_program_targets("Second set", rows),
+        *on_mean("Second set, `collect=1`, CPU", 1.35, rows, "collect", "cpu"),
+        *on_mean("Second set, `collect=1`, memory", 1.25, rows, "collect", "memory"),
+        *on_each("Second set, `collect=1`, any one's memory", 1.5, rows, "collect", "memory"),
     ]
 
 

@@ -1,5 +1,6 @@
 #include "exercise.h"
 
+#include "base/needs.h"
 #include "core/free.h"
 #include "kernel.h"
 
@@ -16,8 +17,8 @@ static void plant_obstacle(size_t number)
 {
     size_t block = space_mapped() / BLOCK_SIZE + (number ? 600 : 0);
     void *places[] = {space.base + block * BLOCK_SIZE, space.descriptors + block,
-                      space.remote_slots + block};
-    kernel_plant_foreign(places[number % COUNT_OF(places)]);
+                      space.remote_slots + block, space.targets[true] + block * BITMAP_WORDS};
+    kernel_plant_foreign(places[number % (COUNT_OF(places) - !needs.collector)]);
 }
 
 /* However short the run, it has pages moved and their mappings mended. */

@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+#define BATCH_WORDS 64
+#define READ_AHEAD (2 * KIB)
+
 struct tally tally;
 
 /* The addresses of the objects outside the blocks. */
@@ -57,7 +60,7 @@ static NOINLINE bool mark_near_span(const char *address, bool is_live)
     return true;
 }
 
-static NOINLINE void mark_outside(const char *address, bool is_live)
+static void mark_outside(const char *address, bool is_live)
 {
     struct object freed;
     if (policies.outside->reach(address, is_live, &freed))
@@ -69,26 +72,47 @@ static NOINLINE void mark_outside(const char *address, bool is_live)
 /* Other types wrote these words. */
 typedef uintptr_t any_word __attribute__((may_alias));
 
+/* Picks out the words that lie in a stretch of addresses, without a branch to mispredict. */
+ALWAYS_INLINE size_t pick(uintptr_t *picked, const any_word *words, size_t count, uintptr_t start,
+                          size_t size)
+{
+    size_t found = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t address = machine_address_in(words[i]);
+        picked[found] = address;
+        found += address - start < size;
+    }
+    return found;
+}
+
+static void mark_batch(const any_word *words, size_t count, bool is_live)
+{
+    uintptr_t picked[BATCH_WORDS];
+    size_t length = space_small_bytes() + LOAD(space.carved);
+    length += length > 0; /* for a pointer just past the last block */
+    size_t found = pick(picked, words, count, (uintptr_t)space.base - space_small_bytes(), length);
+    uint64_t *targets = space.targets[is_live];
+    for (size_t i = 0; i < found; i++)
+        __builtin_prefetch(target_word(targets, target_of((const char *)picked[i])), 1);
+    for (size_t i = 0; i < found; i++) {
+        const char *address = (const char *)picked[i];
+        if (LIKELY(!suspect_span_may_be_near(picked[i])) || mark_near_span(address, is_live))
+            *target_word(targets, target_of(address)) |= bitmap_mask((size_t)target_of(address));
+    }
+    found = outside_size ? pick(picked, words, count, outside_start, outside_size) : 0;
+    for (size_t i = 0; i < found; i++)
+        mark_outside((const char *)picked[i], is_live);
+}
+
 static void mark_from(const any_word *words, size_t size, bool is_live)
 {
-    uintptr_t base = (uintptr_t)space.base;
-    size_t below = space_small_bytes();
-    size_t length = below + LOAD(space.carved);
-    length += length > 0; /* for a pointer just past the last block */
-    uint64_t *targets = space.targets[is_live];
-    uintptr_t others_start = outside_start;
-    size_t others_size = outside_size;
-
     tally.scanned += size;
-    for (const any_word *end = words + size / sizeof *words; words < end; words++) {
-        uintptr_t address = machine_address_in(*words);
-        if (address - base + below < length && (LIKELY(!suspect_span_may_be_near(address)) ||
-                                                mark_near_span((const char *)address, is_live))) {
-            intptr_t target = (intptr_t)(address - base) >> __builtin_ctz(TARGET_SIZE);
-            *target_word(targets, target) |= bitmap_mask((size_t)target);
-        }
-        if (UNLIKELY(address - others_start < others_size))
-            mark_outside((const char *)address, is_live);
+    for (size_t left = size / sizeof *words, count; left; left -= count, words += count) {
+        count = min_size(left, BATCH_WORDS);
+        for (size_t ahead = 0; ahead < count * sizeof *words; ahead += CACHE_LINE)
+            __builtin_prefetch((const char *)words + READ_AHEAD + ahead);
+        mark_batch(words, count, is_live);
     }
 }
 

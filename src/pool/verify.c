@@ -43,9 +43,11 @@ static const char *verify_slots(const struct descriptor *bucket)
     VERIFY(bucket->slot_size && is_aligned(bucket->slot_size, MIN_ALIGNMENT), "slots are aligned");
     VERIFY(bucket->slots == descriptor_size(bucket) / bucket->slot_size, "slots fill their bucket");
     VERIFY(bump <= bucket->slots, "bump stays inside the bucket");
-    for (size_t word = bump / WORD_BITS; word < bitmap_words(bucket->slots); word++) {
-        uint64_t bits =
-            LOAD(bucket->free_slots[word]) | LOAD(descriptor_remote_slots(bucket)[word]);
+    size_t words = BITMAP_WORDS - (descriptor_is_small(bucket) ? 2 : 0);
+    for (size_t word = bump / WORD_BITS; word < words; word++) {
+        uint64_t bits = LOAD(bucket->free_slots[word]);
+        if (word < bitmap_words(bucket->slots))
+            bits |= LOAD(descriptor_remote_slots(bucket)[word]);
         VERIFY(!(bits >> (word == bump / WORD_BITS ? bump % WORD_BITS : 0)),
                "slots from bump on have no bit set");
     }

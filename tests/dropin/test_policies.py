@@ -110,3 +110,12 @@ def test_context_retires_the_pools_of_ended_threads():
 def test_site_limit_bounds_contexts_that_multiply_with_depth():
     result = context_statistics("recurse", 16, 0, options="context_depth=16:site_limit=1000")
     assert result["sites"] <= 1000 and result["sites_over_limit"] > 0
+
+
+@pytest.mark.without_collector("slots come back with their contents")
+def test_pages_that_move_on_under_once_are_cleared_and_leave_few_mappings():
+    brief = ONCE.check(DROPIN, "one_busy_site", 1 << 30)
+    assert brief["dirty"] == 0 and brief["mappings"] < 200
+    assert brief["faults"] < 2 * GIB // 4096 // 2
+    surviving = ONCE.check(DROPIN, "one_busy_site", 601)
+    assert surviving["dirty"] == 0 and surviving["mappings"] < 2200

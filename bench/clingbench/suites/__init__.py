@@ -1,6 +1,18 @@
 """The suites, in running order."""
 
-from . import browser, micro, patterns, pauses, profile, real, rebuilt, rule_sets, servers, trap, types
+from . import (
+    browser,
+    micro,
+    patterns,
+    pauses,
+    profile,
+    real,
+    rebuilt,
+    rule_sets,
+    servers,
+    trap,
+    types,
+)
 
 SUITES = {
     "headline": real.HEADLINE,

@@ -243,7 +243,7 @@ static void wait_for_world(int number)
     (void)number;
     sem_post(&handled);
     while (world_is_stopped)
-        sched_yield();
+        poll(NULL, 0, 1);
     sem_post(&handled);
 }
 

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { THREADS = 3, PER_THREAD = 20000, MAX_SPANS = THREADS * PER_THREAD };
 
@@ -174,4 +175,22 @@ CASE(reuse_after_huge_requests)
         free(last = object);
     }
     report("reuses", reuses);
+}
+
+// Argument: one object in this many survives. Dead pages move on to such a site.
+CASE(one_busy_site)
+{
+    size_t dirty = 0;
+    struct rusage usage;
+    for (size_t i = 1; i <= 2 * GIB / 1024; i++) {
+        char *object = allocate_at(0, 1024);
+        dirty += object[0] || object[1023];
+        object[0] = object[1023] = 1;
+        if (i % case_number(0))
+            free(object);
+    }
+    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
+    report("dirty", dirty);
+    report("faults", (size_t)usage.ru_minflt);
+    report("mappings", mapping_count());
 }

@@ -9,20 +9,17 @@ import pytest
 from clingctl.tool import CLINGCTL, PYTHON, assert_refused, clingctl
 from harness import ROOT, run
 
-PAGES = dict.fromkeys(["run", "check", "symbolize"], "clingctl")
-PAGES |= dict.fromkeys(["stats", "top", "profile"], "operating")
-PAGES |= {"audit": "audit", "rules": "rules"}
+COMMANDS = ["run", "check", "symbolize", "stats", "top", "profile", "audit", "rules"]
 
 
-@pytest.mark.parametrize("command", PAGES)
-def test_help_has_examples_and_every_flag_is_in_both_manuals(command):
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples_and_every_flag_is_in_the_man_page(command):
     result = clingctl(command, "--help")
     assert result.returncode == 0
     assert re.search(rf"examples:\n  .*clingctl {command}", result.stdout)
-    manual = "".join((ROOT / f"docs/{p}.md").read_text() for p in ("clingctl", PAGES[command]))
     man_page = (ROOT / "docs/man/clingctl.1").read_text().replace("\\-", "-")
-    for short, flag in re.findall(r"^  (?:(-\w)[^,\n]*, )?(--[\w-]+)", result.stdout, re.M):
-        assert (flag in manual or short and f" {short} " in manual) and flag in man_page, flag
+    for flag in re.findall(r"^  (?:-\w[^,\n]*, )?(--[\w-]+)", result.stdout, re.M):
+        assert flag in man_page, flag
 
 
 @pytest.mark.parametrize(

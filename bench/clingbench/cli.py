@@ -129,7 +129,7 @@ def publish(names: list[str], output: Path) -> None:
     if missing := [name for name in names if name not in fresh]:
         raise BenchError(f"{output} has no results for {', '.join(missing)}")
     merged = results.merge(PUBLISHED / "results.json", {n: fresh[n] for n in names or fresh})
-    report.fill_pages(PAGES, report.blocks(merged, PUBLISHED, f"{PUBLISHED.name}/"))
+    report.fill_pages(PAGES, report.blocks(merged, PUBLISHED, f"{PUBLISHED.name}/", short=True))
     progress(f"refreshed {', '.join(map(str, PAGES))}")
 
 

@@ -15,14 +15,16 @@ from .targets import targets_table
 BLOCK = re.compile(r"(<!-- bench:([\w-]+) -->\n).*?(<!-- /bench -->)", re.DOTALL)
 
 
-def suite_text(name: str, result: SuiteResult) -> str:
+def suite_text(name: str, result: SuiteResult, short: bool = False) -> str:
     notes = [
         f"- {workload} failed on {contender}: `{failure.replace('`', ' ')}`"
         for workload, row in result.rows.items()
         for contender, failure in row.failures.items()
     ]
     notes += [f"- {what} was skipped: {why}" for what, why in result.skipped.items()]
-    return paragraphs(SUITES[name].tables(result.rows) if result.rows else "", "\n".join(notes))
+    suite = SUITES[name]
+    tables = suite.digest if short and suite.digest else suite.tables
+    return paragraphs(tables(result.rows) if result.rows else "", "\n".join(notes))
 
 
 def measured(results: Results) -> list[str]:
@@ -34,13 +36,19 @@ def targets_text(results: Results) -> str:
 
 
 def runs_text(results: Results) -> str:
-    keys = ("command", "date", "commit", "duration")
-    machines: dict[str, list[list[str]]] = {}
+    keys = ("command", "date", "commit")
+    machines: dict[str, dict[tuple[str, ...], list[str]]] = {}
     for name in measured(results):
         about = results[name].about
-        machines.setdefault(about["machine"], []).append([name, *(about[key] for key in keys)])
-    header = ["Suite", *(key.title() for key in keys)]
-    return paragraphs(*(table(f"On {m}", header, runs, left=4) for m, runs in machines.items()))
+        runs = machines.setdefault(about["machine"], {})
+        runs.setdefault(tuple(about[key] for key in keys), []).append(name)
+    header = ["Suites", *(key.title() for key in keys)]
+    return paragraphs(
+        *(
+            table(f"On {machine}", header, [[", ".join(v), *run] for run, v in runs.items()], 4)
+            for machine, runs in machines.items()
+        )
+    )
 
 
 def draw_plots(name: str, result: SuiteResult, folder: Path, link: str) -> str:
@@ -54,13 +62,13 @@ def draw_plots(name: str, result: SuiteResult, folder: Path, link: str) -> str:
     return paragraphs(*links)
 
 
-def blocks(results: Results, folder: Path, link: str = "") -> dict[str, str]:
+def blocks(results: Results, folder: Path, link: str = "", short: bool = False) -> dict[str, str]:
     """The text for each block. Plots are saved in `folder`, which the text reaches by `link`."""
     texts = {"runs": runs_text(results)}
     for name in SUITES:
         if result := results.get(name):
             pictures = draw_plots(name, result, folder, link) if result.rows else ""
-            texts[name] = paragraphs(pictures, suite_text(name, result))
+            texts[name] = paragraphs(pictures, suite_text(name, result, short))
     return texts
 
 

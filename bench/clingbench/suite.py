@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Suite:
     summary: str
     measure: Callable[[Session], Rows]
-    # Markdown, for the terminal and for the block of this suite's name in the manual.
+    # Markdown, for the terminal and results.md.
     tables: Callable[[Rows], str]
     # Called only when this suite has results; it may look at those of others.
     targets: Callable[[Results], list[Target]] = lambda _: []
@@ -26,3 +26,5 @@ class Suite:
     # The workloads that --show can print.
     programs: Mapping[str, Program] = field(default_factory=dict)
     in_quick_mode: bool = True
+    # What the manual shows in place of `tables`. It keeps each target's figure.
+    digest: Callable[[Rows], str] | None = None

@@ -45,6 +45,13 @@ def test_a_failure_leaves_no_mean_and_misses_the_target():
     assert "b failed on cling: `Aborted`" in report.suite_text("others", SuiteResult({}, rows, {}))
 
 
+def test_the_manual_has_libcling_in_full_and_the_others_as_a_mean_and_a_range():
+    rows = {"a": row(glibc=[2], cling=[1], scudo=[2]), "b": row(glibc=[1], cling=[2], scudo=[4])}
+    text = " ".join(report.suite_text("alternating", SuiteResult({}, rows, {}), short=True).split())
+    assert "| a | 0.50 | | b | 2.00 |" in text
+    assert "| **scudo** | 2.00 (1.00..4.00) |" in text
+
+
 def test_suites_are_merged_into_the_results_file(tmp_path):
     path = tmp_path / "results.json"
     old, new = (SuiteResult(ABOUT, {"a": row(glibc=[n])}, {}) for n in (1, 2))
@@ -84,7 +91,7 @@ def test_the_pages_figures_are_those_of_the_published_results(tmp_path):
     pytest.importorskip("matplotlib")
     pages = copies_of_the_pages(tmp_path)
     published = results.load(ROOT / "docs/performance/results.json")
-    report.fill_pages(pages, report.blocks(published, tmp_path, "performance/"))
+    report.fill_pages(pages, report.blocks(published, tmp_path, "performance/", short=True))
     assert text_of(pages) == text_of(cli.PAGES), "bench/run --publish"
 
 

@@ -8,6 +8,7 @@ from functools import partial
 
 from ..command import Command
 from ..contenders import BASELINE, Contender
+from ..digest import digest_table, peer_column
 from ..errors import Unavailable
 from ..meter import Outcome
 from ..programs import Program
@@ -75,6 +76,10 @@ def micro_targets(suite: str, label: str, metric: str, results: Results) -> list
     ]
 
 
+def micro_digest(duration: Metric, rows: Rows) -> str:
+    return digest_table(rows, (duration, MEMORY), [peer_column("scudo", duration)])
+
+
 def time_start_up(program: str, contender: Contender) -> Outcome:
     """Not under the meter, whose tracing costs as much as what is measured here."""
     argv, environment = [*contender.prefix, program], {**ENVIRONMENT, **contender.env}
@@ -114,6 +119,7 @@ ONE_THREAD = Suite(
     lambda rows: paragraphs(ratio_table(rows, CPU), ratio_table(rows, MEMORY)),
     partial(micro_targets, "micro", "Micro-benchmarks, one thread", CPU.key),
     programs=ON_ONE,
+    digest=partial(micro_digest, CPU),
 )
 TWO_THREADS = Suite(
     "the same on two threads",
@@ -121,6 +127,7 @@ TWO_THREADS = Suite(
     lambda rows: paragraphs(ratio_table(rows, WALL), ratio_table(rows, MEMORY)),
     partial(micro_targets, "threads", "Micro-benchmarks, two threads", WALL.key),
     programs=ON_TWO,
+    digest=partial(micro_digest, WALL),
 )
 START = Suite(
     "starting a trivial process",

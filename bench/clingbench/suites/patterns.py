@@ -9,9 +9,10 @@ from ..programs import Program
 from ..results import Results, Rows
 from ..session import Session
 from ..suite import Suite
-from ..tables import CPU, MEMORY, MIB, paragraphs, ratio_table
+from ..tables import CPU, MEMORY, MIB
 from ..targets import Target, compared, on_each
 from ..workspace import BENCH, Workspace
+from .real import cost_digest, cost_tables
 
 SOURCES = sorted((BENCH / "patterns").glob("*.[ch]"))
 NAMES = [n for s in SOURCES for n in re.findall(r"^PATTERN\((\w+)\)", s.read_text(), re.MULTILINE)]
@@ -67,7 +68,8 @@ def targets(results: Results) -> list[Target]:
 PATTERNS = Suite(
     "everyday patterns that can be a cliff",
     measure,
-    lambda rows: paragraphs(ratio_table(rows, CPU), ratio_table(rows, MEMORY)),
+    cost_tables,
     targets,
     programs=PROGRAMS,
+    digest=cost_digest,
 )

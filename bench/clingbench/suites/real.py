@@ -4,6 +4,7 @@ from functools import partial
 
 from .. import plots, programs
 from ..contenders import OURS
+from ..digest import baseline_column, digest_table
 from ..results import Results, Rows
 from ..session import Session
 from ..suite import Suite
@@ -37,6 +38,15 @@ def cost_tables(rows: Rows) -> str:
 
 def headline_tables(rows: Rows) -> str:
     return paragraphs(cost_tables(rows), ratio_table(rows, ADDRESS_SPACE))
+
+
+def cost_digest(rows: Rows) -> str:
+    return digest_table(rows, (CPU, MEMORY), [baseline_column(MEMORY)])
+
+
+def headline_digest(rows: Rows) -> str:
+    memory = digest_table(rows, (MEMORY, ADDRESS_SPACE), [baseline_column(MEMORY)])
+    return paragraphs(ratio_table(rows, CPU), memory)
 
 
 def each_program_targets(label: str, rows: Rows) -> list[Target]:
@@ -89,15 +99,22 @@ HEADLINE = Suite(
     headline_targets,
     plots={"headline": partial(plots.draw_means, metrics=(CPU, MEMORY), ours=list(OURS))},
     programs=programs.HEADLINE,
+    digest=headline_digest,
 )
 SECOND = Suite(
-    "PHP, xsltproc and CMake", measure_second, cost_tables, second_targets, programs=programs.SECOND
+    "PHP, xsltproc and CMake",
+    measure_second,
+    cost_tables,
+    second_targets,
+    programs=programs.SECOND,
+    digest=cost_digest,
 )
 ALTERNATING = Suite(
     "the headline programs, one contender at a time",
     measure_alternating,
     lambda rows: ratio_table(rows, CPU),
     alternating_targets,
+    digest=lambda rows: digest_table(rows, [CPU]),
 )
 OTHERS = Suite(
     "povray, gnugo and hmmer",
@@ -105,4 +122,5 @@ OTHERS = Suite(
     cost_tables,
     lambda results: each_program_targets("Others", results["others"].rows),
     programs=programs.OTHERS,
+    digest=cost_digest,
 )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from ..digest import baseline_column, digest_table
 from ..meter import Outcome
 from ..results import Rows
 from ..servers import SERVERS, serve
@@ -42,6 +43,11 @@ def tables(memory: Metric, rows: Rows) -> str:
     )
 
 
+def digest(memory: Metric, subject: str, rows: Rows) -> str:
+    metrics = (THROUGHPUT, LATENCY, CPU_PER_REQUEST, memory)
+    return digest_table(rows, metrics, [baseline_column(THROUGHPUT)], subject)
+
+
 DEFAULT = Suite(
     "redis and nginx on loopback",
     partial(measure, ["redis", "nginx"], [*PEERS, "cling"], False),
@@ -52,9 +58,11 @@ DEFAULT = Suite(
         ),
         *on_each("Servers, memory", 1.25, results["servers"].rows, "cling", MEMORY.key),
     ],
+    digest=partial(digest, MEMORY, "cling"),
 )
 TRAP = Suite(
     "nginx and lighttpd under policy=trap",
     partial(measure, ["nginx", "lighttpd"], ["trap"], True),
     partial(tables, PSS),
+    digest=partial(digest, PSS, "trap"),
 )

@@ -1,6 +1,7 @@
 """The cost of policy=trap, beside the other ways of catching a dangling access."""
 
 from ..command import Command
+from ..digest import digest_table
 from ..inputs import prose, prose_patch
 from ..programs import HEADLINE, Program
 from ..results import Rows
@@ -58,6 +59,7 @@ PROGRAMS = Suite(
     measure_programs,
     lambda rows: paragraphs(ratio_table(rows, CPU), ratio_table(rows, PSS)),
     lambda r: on_mean("`policy=trap`, memory", 1.5, r["trap"].rows, "trap", PSS.key),
+    digest=lambda rows: digest_table(rows, (CPU, PSS), subject="trap"),
 )
 PAIR_COST = Suite(
     "one trapping allocation: ours, the paper's, Electric Fence's and valgrind's",

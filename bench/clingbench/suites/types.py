@@ -99,19 +99,25 @@ def failures_table(rows: Rows) -> str:
     return table("Where libcling fails most", ["", "Under", "Types that met"], body, left=3)
 
 
-def tables(rows: Rows) -> str:
+def digest(rows: Rows) -> str:
     names = contenders_of(rows)
-    changes = [[name, *(change_cell(row, who) for who in names)] for name, row in rows.items()]
-    reuses = [
-        [name, *(count_cell(row, names[0], key) for key in ("types", "objects"))]
-        + [count_cell(row, who, "reuses") for who in names]
+    changes = [
+        [name, count_cell(row, names[0], "objects"), *(change_cell(row, who) for who in names)]
         for name, row in rows.items()
     ]
     return paragraphs(
-        table("Type changes, and their share of the reuses", ["", *names], changes),
+        table("Type changes, and their share of the reuses", ["", "Objects", *names], changes),
         failures_table(rows),
-        table("Types and objects seen, and reuses", ["", "Types", "Objects", *names], reuses),
     )
+
+
+def tables(rows: Rows) -> str:
+    names = contenders_of(rows)
+    reuses = [
+        [name, count_cell(row, names[0], "types"), *(count_cell(row, n, "reuses") for n in names)]
+        for name, row in rows.items()
+    ]
+    return paragraphs(digest(rows), table("Types seen, and reuses", ["", "Types", *names], reuses))
 
 
 def targets(results: Results) -> list[Target]:
@@ -129,4 +135,5 @@ TYPES = Suite(
     tables,
     targets,
     in_quick_mode=False,
+    digest=digest,
 )

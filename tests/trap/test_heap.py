@@ -33,6 +33,7 @@ def test_objects_of_awkward_sizes_take_little_more_memory_than_on_glibc(size):
 @each_mechanism
 @pytest.mark.parametrize(("count", "size"), [(200_000, 48), (20_000, 100 * KIB), (4000, 64 * MIB)])
 @emulator.measures_memory
+@pytest.mark.without_collector("scans take memory of their own")
 def test_dead_windows_give_back_their_page_tables_and_mappings(count, size, mechanism):
     result = TRAP.check(CASES, "pass_through", count, size, options=f"history=1000:{mechanism}")
     assert result["memory"] < MIB and result["mappings"] < 30
@@ -63,6 +64,7 @@ def test_past_their_mappings_markers_go_on_trapping_in_private_pages():
     assert result["trapping"] == 5000
 
 
+@pytest.mark.without_collector("no budget is ever spent")
 def test_past_the_address_budget_it_goes_on_as_site_and_old_objects_still_trap():
     result = TRAP.run(CASES, "outrun_the_budget", 20_000, options="address_budget=32M")
     seen = figures(result)
@@ -71,6 +73,7 @@ def test_past_the_address_budget_it_goes_on_as_site_and_old_objects_still_trap()
     assert result.stderr.count("\n") == 1 and "policy=site" in result.stderr
 
 
+@pytest.mark.without_collector("no budget is ever spent")
 def test_past_the_address_budget_it_can_fail_instead():
     options = "address_budget=32M:on_exhaustion=fail"
     seen = TRAP.check(CASES, "outrun_the_budget", 20_000, options=options)

@@ -29,8 +29,9 @@ SOURCES = {
 # Scudo's sampling guards one allocation in thousands, which would make its verdicts random.
 WITHOUT_SAMPLING = {"SCUDO_OPTIONS": "GWP_ASAN_Enabled=false"}
 
-ACCESSES = {"call": "B, stale call", "read": "C, stale read"}
-ACCESSES |= {"write": "D, stale write", "free": "E, stale free"}
+ACCESSES = {"call": "call (B)", "read": "read (C)", "write": "write (D)", "free": "free (E)"}
+# Between the names of rows, or of columns, that are folded into one.
+AND = "; "
 
 # The title of each row, and the arguments of observer.c.
 ROWS = {
@@ -62,7 +63,7 @@ ROWS = {
     "Out-parameter wrapper, several sizes": "out_parameter read",
     "Out-parameter wrapper, one size": "out_parameter_one_size read",
     "Helper that returns a handle": "handle read",
-    "The same, under five more callers": "handle_6 read",
+    "Handle under five more callers": "handle_6 read",
     "Two calls that the optimiser folded": "folded_calls read",
     "C++ factory, built by Clang": "factory read",
     "Constructors that tail-call `calloc`": "tail_constructors read",
@@ -149,12 +150,21 @@ def observe_column(name):
     return {row: observe(row, name) for row in ROWS}
 
 
+def fold(verdicts):
+    """Joins the names that have the same verdicts."""
+    names = {}
+    for name, words in verdicts.items():
+        names.setdefault(tuple(words), []).append(name)
+    return {AND.join(group): words for words, group in names.items()}
+
+
 def render(columns):
     """The table in Markdown, from each column's verdicts by row."""
-    lines = [["Program", *columns], ["---"] * (len(columns) + 1)]
-    for row in ROWS:
-        verdicts = [column[row] for column in columns.values()]
-        lines.append([row, *(f"**{word}**" if word == REACHED else word for word in verdicts)])
+    folded = fold({name: [columns[name][row] for row in ROWS] for name in COLUMNS})
+    lines = [["Programs", *folded], ["---"] * (len(folded) + 1)]
+    by_row = {row: [words[i] for words in folded.values()] for i, row in enumerate(ROWS)}
+    for rows, verdicts in fold(by_row).items():
+        lines.append([rows, *(f"**{word}**" if word == REACHED else word for word in verdicts)])
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
@@ -169,7 +179,11 @@ def documented():
     """The verdicts in the manual, by column and row."""
     text = split_page()[1].replace("**", "")
     header, _, *rows = [line.strip("| ").split(" | ") for line in text.splitlines()]
-    return {name: {row[0]: row[i] for row in rows} for i, name in enumerate(header) if i}
+    return {
+        name: {title: row[i] for row in rows for title in row[0].split(AND)}
+        for i, names in enumerate(header[1:], 1)
+        for name in names.split(AND)
+    }
 
 
 if __name__ == "__main__":

@@ -54,5 +54,5 @@ def test_a_column_is_as_intended_and_as_documented(name):
 
 
 def test_the_manual_has_exactly_the_generated_rows_and_columns():
-    assert list(documented()) == list(COLUMNS)
+    assert documented().keys() == COLUMNS.keys()
     assert render(documented()) == split_page()[1]

@@ -11,7 +11,8 @@
  * emptied it. A current one that its own thread empties is *parked*: the thread needs a
  * compare-and-swap to allocate from it again, so another thread may take it away meanwhile. A few
  * that are emptied all the time are *kept* instead, with WATCH_NEVER, as are all of them while
- * there is only one thread. So an idle thread holds little.
+ * there is only one thread. A freed range of up to 256 KiB is parked too. So an idle thread holds
+ * little.
  *
  * A heap outlasts its thread, and the next thread takes it over as it is. Meanwhile others may take
  * all its buckets. */

@@ -75,15 +75,15 @@ bool operators_are_replaced(void)
 /* One attempt; an alignment of zero is the default one. */
 static void *attempt(size_t size, size_t alignment, const struct frame *frame)
 {
-    if (LIKELY(LOAD(all_are_ours)) || !malloc_is_replaced())
+    if (!malloc_is_replaced())
         return entry_allocate_slowly(size, power_of_two_above(alignment), false, frame);
     if (!alignment)
         return malloc(max_size(size, 1));
     return cxx_allocate_aligned(size, alignment);
 }
 
-static NOINLINE void *new_slowly(size_t size, size_t alignment, const struct frame *frame,
-                                 bool is_array)
+static NOINLINE void *new_by_attempts(size_t size, size_t alignment, const struct frame *frame,
+                                      bool is_array)
 {
     if (!is_direct() && is_array)
         return alignment ? NEW_ALIGNED(size, alignment) : NEW(size);
@@ -93,6 +93,13 @@ static NOINLINE void *new_slowly(size_t size, size_t alignment, const struct fra
             return object;
         cxx_handle_failure(frame);
     }
+}
+
+static NOINLINE void *new_slowly(size_t size, size_t alignment, const struct frame *frame,
+                                 bool is_array)
+{
+    void *object = !alignment && LOAD(all_are_ours) ? fast_allocate_rebuilt(size, frame) : NULL;
+    return object ? object : new_by_attempts(size, alignment, frame, is_array);
 }
 
 ALWAYS_INLINE void *new_object(size_t size, size_t alignment, const struct frame *frame,

@@ -17,7 +17,7 @@
 
 /* A free searches the queue for its own object's stores. Once the searches have cost about this
  * many comparisons, it is cheaper to empty it. */
-#define RECENT_SEARCH_MAX 1024
+#define RECENT_SEARCH_MAX 512
 
 struct store {
     uintptr_t location; /* zero in the queue if it has been logged */

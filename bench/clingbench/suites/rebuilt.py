@@ -9,7 +9,7 @@ from ..results import Results, Rows, mean_ratio
 from ..session import Case, Session, progress
 from ..suite import Suite
 from ..tables import CPU, MEMORY, Metric, format_ratio, paragraphs, table
-from ..targets import Target, on_mean
+from ..targets import Target, on_each, on_mean
 
 COMPARISONS = {CONTROL: "plain", "nullify": "plain", "lto": "plain", "context": "lto"}
 
@@ -51,8 +51,9 @@ def targets(results: Results) -> list[Target]:
     rows = results["rebuilt"].rows
     return [
         *on_mean("`-fcling=nullify`, CPU", 1.35, rows, "nullify", "cpu", "plain"),
-        *on_mean("`-fcling=nullify`, memory", 1.80, rows, "nullify", "memory", "plain"),
+        *on_mean("`-fcling=nullify`, memory", 1.60, rows, "nullify", "memory", "plain"),
         *on_mean("`-fcling=context`, CPU", 1.05, rows, "context", "cpu", "lto"),
+        *on_each("`-fcling=context`, CPU of each", 1.25, rows, "context", "cpu", "lto"),
         *on_mean("`-fcling=context`, memory", 1.30, rows, "context", "memory", "lto"),
     ]
 

@@ -86,6 +86,7 @@ CASE(captured_by_a_callback_in_a_vector_that_grew)
     std::vector<std::function<const void *()>> callbacks;
     auto *shape = static_cast<Shape *>(hide_pointer(new Shape));
     for (int count = 0; count < 100; count++)
+        // NOLINTNEXTLINE(performance-inefficient-vector-operation): it is meant to grow
         callbacks.emplace_back([shape] { return shape; });
     callbacks[1] = callbacks[0];
     delete shape;

@@ -16,6 +16,7 @@ from support.cases import KIB, LINK_CLING, SHARED, SITE, Binary, Heap, Program
 
 TESTS = Path(__file__).parent.parent
 PROBE = "../../probe/programs"
+STUBS = Program(__file__, "stubs.c", f"{PROBE}/probed.c", flags=[f"-I{TESTS}/probe/programs"])
 CONTRACT = Program(str(TESTS / "contract/test_family.py"), "family.c")
 
 
@@ -42,10 +43,12 @@ def test_a_signed_return_is_probed_and_exceptions_pass(protection):
 
 
 def test_a_signal_handler_may_unwind_from_each_instruction_of_a_stub():
-    flags = [f"-I{TESTS}/probe/programs"]
-    program = Program(__file__, "interrupted.c", f"{PROBE}/probed.c", flags=flags)
     case = "a_signal_handler_may_unwind_from_each_instruction_of_a_stub"
-    assert SITE.check(program, case)["steps"] > 8
+    assert SITE.check(STUBS, case)["steps"] > 8
+
+
+def test_a_probed_function_may_return_by_a_jump():
+    assert SITE.check(STUBS, "a_function_may_return_by_a_jump")["planted"] > 0
 
 
 def test_the_collector_counts_a_pointer_whatever_its_top_byte():

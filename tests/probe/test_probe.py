@@ -138,7 +138,7 @@ def test_gdb_shows_a_whole_backtrace_through_a_probe():
     gdb = [need("gdb"), "-nx", "-batch", "-iex", "set debuginfod enabled off"]
     gdb += [word for line in script for word in ("-ex", line)]
     result = run([*gdb, "--args", PROBED, "stop_inside_a_probed_function"], preload=None)
-    frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+)", result.stdout, re.MULTILINE)
+    frames = re.findall(r"^#\d+ +(?:0x\w+ (?:\[PAC\] )?in )?(\S+)", result.stdout, re.MULTILINE)
     ours = [frame for frame in frames if "cling" not in frame and "probe_stub" not in frame]
     assert ours == ["stop_here", "allocate_then_stop", "stop_inside_a_probed_function", "main"]
     assert "exited normally" in result.stdout, result.stdout + result.stderr

@@ -18,7 +18,8 @@
  * LLVM's has the program counter, and leaves in x30 some other return address. */
 #define KEEP_LOW(bits) OP_CONST1S, 64 - bits, OP_SHL, OP_CONST1S, 64 - bits, OP_SHR
 #define ITS_STUB OP_CONST1S, 256 - PROBE_STUB_SIZE, OP_AND
-#define STUB_BY_LINK OP_BREG + DWARF_LINK, 0, KEEP_LOW(PROBE_ADDRESS_BITS), ITS_STUB
+#define MINUS_ONE 0x7f /* after the stub's call, x30 is its end */
+#define STUB_BY_LINK OP_BREG + DWARF_LINK, MINUS_ONE, KEEP_LOW(PROBE_ADDRESS_BITS), ITS_STUB
 #define IS_A_STUB OP_DUP, OP_DEREF, KEEP_LOW(32), OP_CONST4U, FIXED_WORD_BYTES, OP_EQ
 #define ELSE_BY_PC OP_BRA, 7, 0, OP_DROP, OP_BREGX, DWARF_PC, 0, ITS_STUB
 #define ITS_RECORD OP_DUP, OP_DEREF, OP_CONST1S, 32, OP_SHR, OP_PLUS
@@ -44,15 +45,15 @@ probe_stubs:
     .rept PROBE_COUNT
     .long FIXED_WORD
     .long probe_records + offset + LITERAL - . /* data lies above text, so this is positive */
+    hint 36 // bti j, for hand-written code that returns by a jump
     bl record_results
-    udf 0
     .set offset, offset + PROBE_RECORD_SIZE
     .endr
 
 record_results:
     stp x16, x17, [sp, -16]!
     .cfi_def_cfa_offset 16
-    and x16, x30, -PROBE_STUB_SIZE
+    sub x16, x30, PROBE_STUB_SIZE
     ldr w17, [x16, LITERAL]
     add x16, x16, x17
     stp x0, x1, [x16, PROBE_RECORD_RESULTS]

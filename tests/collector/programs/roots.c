@@ -171,6 +171,8 @@ static void *keep_in_vector_register(void *unused)
     KEEP_VECTOR();
     for (global = &kept; global;)
         KEEP_VECTOR();
+    value = (pair){0}; // or the thread's end may leave a copy on its stack
+    KEEP_VECTOR();
     return unused;
 }
 

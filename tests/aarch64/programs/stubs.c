@@ -1,5 +1,4 @@
-// A profiler unwinds from wherever its signal finds the thread, and that may be inside a stub. This
-// sends the signal at each of a stub's instructions in turn, by breakpoints in a private copy.
+// Unusual ways into a probe's stub, and out of it.
 #include "probed.h"
 
 #include <execinfo.h>
@@ -53,6 +52,7 @@ OPAQUE static void allocate_then_break(void)
         patch((uint32_t *)((uintptr_t)*RETURN_SLOT << 16 >> 16), BREAKPOINT);
 }
 
+// A profiler unwinds from wherever its signal finds the thread. Breakpoints stand in for it.
 CASE(a_signal_handler_may_unwind_from_each_instruction_of_a_stub)
 {
     struct sigaction action = {.sa_sigaction = unwind_and_step, .sa_flags = SA_SIGINFO};
@@ -61,4 +61,20 @@ CASE(a_signal_handler_may_unwind_from_each_instruction_of_a_stub)
     for (int n = 0; n < ROUNDS && !planted; n++)
         allocate_then_break();
     report("steps", steps);
+}
+
+// Coroutine libraries do so. Unlike a return, a jump into the library needs a landing pad.
+size_t jump_back(size_t value);
+__asm__(".pushsection .text; .balign 4; jump_back: br x30; .popsection");
+
+OPAQUE static size_t allocate_then_jump_back(size_t value)
+{
+    ALLOCATE();
+    return jump_back(value);
+}
+
+CASE(a_function_may_return_by_a_jump)
+{
+    for (size_t n = 0; n < ROUNDS; n++)
+        CHECK(allocate_then_jump_back(n) == n);
 }

@@ -8,6 +8,9 @@ from contract.binaries import CONTRACT
 from support.cases import GLIBC, Program
 
 OPERATORS = Program(__file__, "operators.cpp", "callers.cpp")
+UNDER_A_LIMIT = {
+    "new_succeeds_once_the_handler_has_made_room": pytest.mark.not_emulated("it ignores ulimit -v")
+}
 TOO_LARGE = CONTRACT.cases(
     "too_large.c", sizes_far_beyond_ram_give_enomem_and_cost_nothing=emulator.measures_memory
 )
@@ -18,7 +21,7 @@ def test_c(heap, case):
     heap.check(CONTRACT, case)
 
 
-@pytest.mark.parametrize("case", OPERATORS.cases("operators.cpp"))
+@pytest.mark.parametrize("case", OPERATORS.cases("operators.cpp", **UNDER_A_LIMIT))
 def test_cxx(heap, case):
     heap.check(OPERATORS, case)
 

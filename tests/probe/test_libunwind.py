@@ -45,7 +45,8 @@ def test_the_private_libunwind_is_marked_as_fit_for_shadow_stacks(private):
 def test_a_plugin_gets_its_own_copy_of_a_system_library(private, tmp_path, soname):
     own = Binary(__file__, "bundled.c", flags=[*SHARED, f"-Wl,-soname,{soname}"]).path
     (tmp_path / soname).symlink_to(own)
-    plugin = Binary(__file__, "bundled.c", flags=[*SHARED, "-DPLUGIN", own, "-Wl,-rpath,$ORIGIN"])
+    beside = "-Wl,-rpath,$ORIGIN,--disable-new-dtags"  # ahead of any LD_LIBRARY_PATH
+    plugin = Binary(__file__, "bundled.c", flags=[*SHARED, "-DPLUGIN", own, beside])
     (tmp_path / "plugin.so").write_bytes(plugin.path.read_bytes())
     for heap in (GLIBC, SITE):
         heap.check(PROBED, "load_a_plugin", tmp_path / "plugin.so")

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "collect/array.h"
 #include "collect/waits.h"
+#include "os/file.h"
 #include "os/lock.h"
 #include "os/process.h"
 #include "os/system.h"
@@ -88,14 +89,11 @@ static bool has_ended(int number)
     struct text text = TEXT_IN(path);
     text_add_decimal(&text, (uint64_t)number);
     text_add(&text, "/stat");
-    long file = SYSTEM_CALL(openat, job.folder, (long)path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return file == -ENOENT || file == -ESRCH;
     char line[64] = "";
-    long size = SYSTEM_CALL(read, file, (long)line, sizeof line - 3);
-    SYSTEM_CALL(close, file);
+    long size = file_read_short(job.folder, path, line, sizeof line - 3);
     const char *name_end = strrchr(line, ')');
-    return size == -ESRCH || (name_end && (name_end[2] == 'Z' || name_end[2] == 'X'));
+    return size == -ENOENT || size == -ESRCH ||
+           (name_end && (name_end[2] == 'Z' || name_end[2] == 'X'));
 }
 
 static const char *ask_to_stop(int number)
@@ -130,11 +128,7 @@ static bool is_only_thread(void)
         return true;
     if (process_is_threaded())
         return false;
-    long file = SYSTEM_CALL(openat, AT_FDCWD, (long)"/proc/self/stat", O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    long size = SYSTEM_CALL(read, file, (long)room->buffer, sizeof room->buffer - 1);
-    SYSTEM_CALL(close, file);
+    long size = file_read_short(AT_FDCWD, "/proc/self/stat", room->buffer, sizeof room->buffer - 1);
     room->buffer[size > 0 ? size : 0] = '\0';
     const char *field = strrchr(room->buffer, ')');
     for (size_t i = 0; field && i < FIELDS_BEFORE_COUNT; i++)

@@ -17,7 +17,7 @@ long file_open_regular(const char *path, size_t *size)
     *size = (size_t)status.st_size;
     if (result == 0 && S_ISREG(status.st_mode))
         return descriptor;
-    SYSTEM_CALL(close, descriptor);
+    file_close(descriptor);
     return result ? result : -ESPIPE;
 }
 
@@ -33,4 +33,19 @@ long file_read(long descriptor, char *buffer, size_t size)
         done += count > 0 ? (size_t)count : 0;
     }
     return (long)done;
+}
+
+long file_read_short(long folder, const char *path, char *buffer, size_t size)
+{
+    long descriptor = SYSTEM_CALL(openat, folder, (long)path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return descriptor;
+    long count = SYSTEM_CALL(read, descriptor, (long)buffer, (long)size);
+    file_close(descriptor);
+    return count;
+}
+
+void file_close(long descriptor)
+{
+    SYSTEM_CALL(close, descriptor);
 }

@@ -1,5 +1,6 @@
 #include "os/log.h"
 
+#include "os/file.h"
 #include "os/options.h"
 #include "os/process.h"
 #include "os/spare_file.h"
@@ -77,12 +78,7 @@ void log_start(void)
         spare_file_keep(descriptor);
 }
 
-void log_close(long descriptor)
-{
-    SYSTEM_CALL(close, descriptor);
-}
-
-void log_write_to(long descriptor, const char *bytes, size_t count)
+static void write_all(long descriptor, const char *bytes, size_t count)
 {
     while (count > 0) {
         long written = SYSTEM_CALL(write, descriptor, (long)bytes, (long)count);
@@ -99,7 +95,7 @@ static void write_line(long descriptor, struct text *text)
 {
     /* The newline borrows the place of the NUL, which there is always room for. */
     text->data[text->length] = '\n';
-    log_write_to(descriptor, text->data, text->length + 1);
+    write_all(descriptor, text->data, text->length + 1);
     text->data[text->length] = '\0';
 }
 
@@ -120,7 +116,7 @@ static NOINLINE bool write_line_to_file(struct text *text)
     }
     write_line(descriptor, text);
     if (opened >= 0)
-        log_close(opened);
+        file_close(opened);
     return true;
 }
 

@@ -17,8 +17,6 @@ void log_start(void);
 long log_create(const char *path);
 
 void log_complain_of_file(const char *name, long error);
-void log_close(long descriptor);
-void log_write_to(long descriptor, const char *bytes, size_t count);
 
 /* Ends `text` with a newline and writes it, in one piece, to log_path or else standard error. */
 void log_line(struct text *text);

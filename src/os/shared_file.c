@@ -1,5 +1,6 @@
 #include "os/shared_file.h"
 
+#include "os/file.h"
 #include "os/log.h"
 #include "os/process.h"
 #include "os/system.h"
@@ -30,7 +31,7 @@ struct shared_file shared_file_create(const char *path, size_t capacity)
     if (descriptor < 0)
         return (struct shared_file){0};
     long start = map_new(descriptor, capacity);
-    log_close(descriptor);
+    file_close(descriptor);
     if (system_failed(start)) {
         log_complain_of_file(path, -start);
         return (struct shared_file){0};

@@ -1,6 +1,7 @@
 #include "os/signal_calls.h"
 
 #include "base/text.h"
+#include "os/file.h"
 #include "os/process.h"
 #include "os/system.h"
 
@@ -59,12 +60,7 @@ void thread_read_name(uint32_t number, char name[THREAD_NAME_SIZE])
     text_add(&path, "/proc/self/task/");
     text_add_decimal(&path, number);
     text_add(&path, "/comm");
-    long descriptor = SYSTEM_CALL(openat, AT_FDCWD, (long)buffer, O_RDONLY | O_CLOEXEC);
-    long length = 0;
-    if (descriptor >= 0) {
-        length = SYSTEM_CALL(read, descriptor, (long)name, THREAD_NAME_SIZE);
-        SYSTEM_CALL(close, descriptor);
-    }
+    long length = file_read_short(AT_FDCWD, buffer, name, THREAD_NAME_SIZE);
     name[length > 0 ? length - 1 : 0] = '\0'; /* in place of the newline */
 }
 

@@ -1,7 +1,7 @@
 #include "rule/rule.h"
 
 #include "os/file.h"
-#include "os/log.h"
+#include "os/module.h"
 #include "os/process.h"
 #include "rule/parse.h"
 #include "space/meta.h"
@@ -21,7 +21,7 @@ static void read_file(const char *path, line_sink *complain)
     char *text = error ? NULL : meta_allocate(size + 1);
     long count = text ? file_read(descriptor, text, size) : error ? error : -ENOMEM;
     if (descriptor >= 0)
-        log_close(descriptor);
+        file_close(descriptor);
     if (count >= 0)
         rules_parse(&rules, path, text, (size_t)count, complain);
     else

@@ -21,6 +21,7 @@ core_sources = files(
   'os/spare_file.c',
   'os/symbol.c',
   'os/system.c',
+  'os/thread.c',
   'os/vm.c',
   'space/purge_queue.c',
   'space/meta.c',

@@ -1,4 +1,4 @@
-/* Signals and threads, as the kernel sees them. All of this is async-signal-safe. */
+/* Signals, as the kernel sees them. All of this is async-signal-safe. */
 #pragma once
 
 #include "base/compiler.h"
@@ -22,15 +22,3 @@ int signal_set_action(int number, const struct sigaction *action, struct sigacti
 
 /* Sends this thread a signal that it has received, with the same details. */
 void signal_send_again(int number, const siginfo_t *info);
-
-/* The kernel's number for this thread. It takes no system call. */
-uint32_t thread_number(void);
-
-#define THREAD_NAME_SIZE 16
-
-/* Each leaves the name empty if it cannot be had. The second needs /proc, and a live thread. */
-void thread_read_own_name(char name[THREAD_NAME_SIZE]);
-void thread_read_name(uint32_t number, char name[THREAD_NAME_SIZE]);
-
-/* Whether the word at `address` can be read without a fault. */
-bool word_is_readable(uintptr_t address);

@@ -1,7 +1,6 @@
 #include "os/stack.h"
 
 #include "os/lock.h"
-#include "os/signal_calls.h"
 #include "os/vm.h"
 
 /* The kernel keeps other mappings further than this from the top of the first thread's stack, and

@@ -3,6 +3,7 @@
 #include "os/system.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -97,6 +98,14 @@ void *vm_map_uninherited(size_t size)
         return start;
     vm_unmap(start, size);
     return NULL;
+}
+
+bool word_is_readable(uintptr_t address)
+{
+    /* Asked to wake and to move no thread, the kernel only compares the word. */
+    long word = (long)(address - address % sizeof(uint32_t));
+    long result = SYSTEM_CALL(futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word);
+    return result == 0 || result == -EAGAIN;
 }
 
 enum vm_result vm_map_at(char *start, size_t size)

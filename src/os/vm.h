@@ -34,6 +34,9 @@ char *vm_metadata_hint(size_t size);
 /* Like vm_map, but a forked child finds the memory zeroed. */
 void *vm_map_uninherited(size_t size);
 
+/* Whether the word at `address` can be read without a fault. Async-signal-safe. */
+bool word_is_readable(uintptr_t address);
+
 /* Maps zeroed memory at `start`, unless something is there. */
 enum vm_result vm_map_at(char *start, size_t size);
 

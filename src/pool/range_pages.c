@@ -1,6 +1,5 @@
 #include "pool/range_pages.h"
 
-#include "os/signal_calls.h"
 #include "space/space.h"
 
 #include <string.h>

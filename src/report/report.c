@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "os/log.h"
+#include "os/signal_calls.h"
 #include "os/symbol.h"
 #include "os/vm.h"
 #include "report/thread_names.h"

@@ -2,7 +2,7 @@
  * trace costs no system call. The names of the latest threads to end are kept. */
 #pragma once
 
-#include "os/signal_calls.h"
+#include "os/thread.h"
 
 void thread_names_start(void);
 

@@ -1,7 +1,6 @@
 #include "policy/audit/tags.h"
 
 #include "os/module.h"
-#include "os/signal_calls.h"
 #include "os/vm.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "policy/trap/recovery.h"
 
 #include "os/alias.h"
-#include "os/signal_calls.h"
 #include "policy/trap/area.h"
 #include "space/meta.h"
 

@@ -8,6 +8,7 @@ core_sources = files(
   'os/clock.c',
   'os/elf.c',
   'os/file.c',
+  'os/identity.c',
   'os/lock.c',
   'os/log.c',
   'os/module.c',

@@ -23,18 +23,3 @@ bool symbol_is_ours_first(const char *name);
 
 /* Adds " (NAME+0xOFFSET)" if an exported function holds `address`. */
 void symbol_add_name(struct text *text, const struct module *module, uintptr_t address);
-
-/* Adds the build id in hexadecimal, if the module has one. */
-void symbol_add_build_id(struct text *text, const struct module *module);
-
-struct bytes {
-    const unsigned char *start;
-    size_t size;
-};
-
-/* It may be none. */
-struct bytes symbol_build_id(const struct module *module);
-
-/* Bytes that are equal only in modules with the same code: the build id, or else the code itself if
- * there is little. They may be none. */
-struct bytes symbol_identity(const struct module *module);

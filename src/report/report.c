@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "base/bits.h"
+#include "os/identity.h"
 #include "os/log.h"
 #include "os/signal_calls.h"
 #include "os/symbol.h"
@@ -110,7 +111,7 @@ static void add_frame(struct report *report, size_t index, uintptr_t address)
         symbol_add_name(&line, &module, address);
         char digits[BUILD_ID_SIZE];
         struct text build_id = TEXT_IN(digits);
-        symbol_add_build_id(&build_id, &module);
+        module_add_build_id(&build_id, &module);
         text_add(&line, build_id.length ? " build-id " : "");
         text_add_bytes(&line, digits, build_id.length);
     }

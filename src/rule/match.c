@@ -81,7 +81,7 @@ static bool add_matches(uintptr_t address, bool is_entry, struct rule_set *set)
         return false;
     place.path = module_name(&place.module);
     place.name = strrchr(place.path, '/') ? strrchr(place.path, '/') + 1 : place.path;
-    place.build_id = symbol_build_id(&place.module);
+    place.build_id = module_build_id(&place.module);
     place.offset = address - place.module.map->l_addr;
 
     bool any = false;

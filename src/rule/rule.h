@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/bits.h"
+#include "os/identity.h"
 #include "os/options.h"
-#include "os/symbol.h"
 
 #define RULES_MAX 1024
 #define RULES_TEXT_MAX MIB

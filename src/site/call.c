@@ -1,6 +1,6 @@
 #include "site/call.h"
 
-#include "os/symbol.h"
+#include "os/identity.h"
 #include "pool/object.h"
 #include "rule/match.h"
 #include "site/table.h"
@@ -19,7 +19,7 @@ enum { BY_ADDRESS = 1, BY_RECORD, BY_IDENTITY };
 struct plugin {
     struct call *calls;
     uintptr_t base;
-    struct bytes identity; /* a copy; see symbol_identity */
+    struct bytes identity; /* a copy; see module_identity */
     uintptr_t hash;        /* see plugin_hash */
     uint32_t next_unloaded;
 };
@@ -99,7 +99,7 @@ static struct plugin *plugin_of(const struct module *module, uintptr_t record)
     uint32_t value = look_up(record, BY_RECORD);
     if (value)
         return plugin_named(value);
-    struct bytes identity = symbol_identity(module);
+    struct bytes identity = module_identity(module);
     uintptr_t hash = plugin_hash(module, identity);
     if (!(value = plugin_take_unloaded(identity, hash)) && !(value = plugin_add(identity)))
         return NULL;

@@ -1,10 +1,10 @@
 #include "policy/audit/recorder.h"
 
+#include "os/identity.h"
 #include "os/log.h"
 #include "os/module.h"
 #include "os/options.h"
 #include "os/process.h"
-#include "os/symbol.h"
 #include "site/ruling.h"
 
 #include <string.h>
@@ -161,7 +161,7 @@ static uint32_t add_site(struct recorder *recorder, const struct site *site)
     struct module module;
     if (site->call && !LOAD(site->call->unloaded) && module_find(fixed.offset, &module)) {
         word_buffer[0] = '\0';
-        symbol_add_build_id(&TEXT_IN(word_buffer), &module);
+        module_add_build_id(&TEXT_IN(word_buffer), &module);
         if (!(fixed.module = module_position(recorder, &module, word_buffer)))
             return 0;
         fixed.offset -= module.map->l_addr;

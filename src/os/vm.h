@@ -11,6 +11,12 @@
 #define TABLE_SPAN (2 * MIB)
 #define DIRECTORY_SPAN GIB
 
+/* Whole pages. */
+struct pages {
+    char *start;
+    size_t size;
+};
+
 enum vm_result { VM_DONE, VM_OCCUPIED, VM_REFUSED };
 
 extern HIDDEN size_t vm_page_size;

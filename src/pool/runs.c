@@ -279,7 +279,7 @@ void pool_return_run(struct pool *pool, struct descriptor *run)
 }
 
 /* Files the runs that make up a purged extent, a pool's neighbours at once. */
-static void file_extent(struct extent extent)
+static void file_extent(struct pages extent)
 {
     struct descriptor *end = descriptor_at(extent.start) + extent.size / BLOCK_SIZE;
     for (struct descriptor *head = descriptor_at(extent.start), *run = head; run < end;
@@ -316,7 +316,7 @@ static bool offer_pages(struct descriptor *run, struct taker *taker)
 /* The runs of a batch are on no list, and nothing is locked while they are purged. */
 static NOINLINE void purge_down_to(size_t keep, struct taker *taker)
 {
-    struct extent extents[BATCH_EXTENTS];
+    struct pages extents[BATCH_EXTENTS];
     struct purge_batch batch = PURGE_BATCH_IN(extents);
     struct descriptor *run;
     do {

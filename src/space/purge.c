@@ -17,26 +17,26 @@ static size_t first_beyond(const struct purge_batch *batch, const char *address)
 
 void purge_batch_add(struct purge_batch *batch, char *start, size_t size)
 {
-    struct extent *extents = batch->extents;
+    struct pages *extents = batch->extents;
     char *end = start + size;
 
     /* The extents from `first` to `after` touch the new one, and melt into it. */
     size_t after = first_beyond(batch, end);
     size_t first = after;
     while (first > 0 && extents[first - 1].start + extents[first - 1].size >= start) {
-        const struct extent *other = &extents[--first];
+        const struct pages *other = &extents[--first];
         end = other->start + other->size > end ? other->start + other->size : end;
         start = other->start < start ? other->start : start;
     }
     memmove(&extents[first + 1], &extents[after], (batch->count - after) * sizeof *extents);
-    extents[first] = (struct extent){start, (size_t)(end - start)};
+    extents[first] = (struct pages){start, (size_t)(end - start)};
     batch->count += first + 1 - after;
 }
 
 char *purge_batch_take(struct purge_batch *batch, size_t size)
 {
     for (size_t i = batch->count; i-- > 0 && batch->count + 1 < batch->capacity;) {
-        struct extent whole = batch->extents[i];
+        struct pages whole = batch->extents[i];
         char *end = whole.start + whole.size;
         char *piece = (char *)align_down((uintptr_t)end, size) - size;
         if (piece < whole.start)

@@ -3,14 +3,9 @@
 
 #include "space/descriptor.h"
 
-struct extent {
-    char *start;
-    size_t size;
-};
-
 struct purge_batch {
     size_t count, capacity;
-    struct extent *extents;
+    struct pages *extents;
 };
 
 /* Initialises an empty batch that keeps its extents in an array. */

@@ -12,7 +12,7 @@
 #define BATCH_BYTES_MIN (512 * KIB)
 
 static struct lock lock;
-SPARSE static struct extent page_extents[EXTENTS], run_extents[EXTENTS];
+SPARSE static struct pages page_extents[EXTENTS], run_extents[EXTENTS];
 static struct purge_batch pages = PURGE_BATCH_IN(page_extents); /* everything that waits */
 static struct purge_batch runs = PURGE_BATCH_IN(run_extents);   /* the whole runs among it */
 static size_t waiting_bytes;

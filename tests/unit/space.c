@@ -98,7 +98,7 @@ TEST(the_heap_ends_at_its_capacity_and_does_not_wrap)
 TEST(a_batch_sorts_and_merges_its_extents)
 {
     char memory[100];
-    struct extent extents[4];
+    struct pages extents[4];
     struct purge_batch batch = PURGE_BATCH_IN(extents);
     purge_batch_add(&batch, memory + 80, 10);
     purge_batch_add(&batch, memory + 10, 10);

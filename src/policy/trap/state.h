@@ -42,12 +42,6 @@ bool trap_can_map(size_t mappings);
 /* Counts an object that will not trap, and warns of the first. */
 void trap_note_untrapped(void);
 
-/* Whole pages. */
-struct pages {
-    char *start;
-    size_t size;
-};
-
 static inline bool pages_contain(struct pages pages, const char *address)
 {
     return (uintptr_t)address - (uintptr_t)pages.start < pages.size;

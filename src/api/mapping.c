@@ -1,6 +1,7 @@
 /* The program's ways to lock, protect or mark memory. glibc unmaps a large object when it is freed,
  * which ends all that. We keep its addresses, so we have to know. */
 #include "api/next.h"
+#include "os/alias.h"
 #include "pool/range_pages.h"
 
 #include <sys/mman.h>
@@ -35,9 +36,8 @@ EXPORT int pkey_mprotect(void *start, size_t size, int protection, int key)
  * array. */
 EXPORT int madvise(void *start, size_t size, int advice)
 {
-    enum { GUARD_INSTALL = 102 };
     if (advice == MADV_DONTFORK || advice == MADV_WIPEONFORK || advice == MADV_DONTDUMP ||
-        advice == MADV_MERGEABLE || advice == GUARD_INSTALL)
+        advice == MADV_MERGEABLE || advice == MADV_GUARD_INSTALL)
         ranges_note_alteration(start);
     else if (advice == MADV_HUGEPAGE)
         ranges_note_split(start, size);

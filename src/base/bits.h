@@ -7,6 +7,8 @@
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
 #define WORD_BITS 64
+/* 2^64 over the golden ratio. A product with it scatters a key over the high bits. */
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15
 
 static inline size_t min_size(size_t a, size_t b)
 {

@@ -6,10 +6,6 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#ifndef MADV_GUARD_INSTALL
-#define MADV_GUARD_INSTALL 102
-#endif
-
 #define MOVE_TO_TARGET (MREMAP_MAYMOVE | MREMAP_FIXED)
 
 static bool advise(char *start, size_t size, int advice)

@@ -3,6 +3,12 @@
 
 #include "base/compiler.h"
 
+#include <sys/mman.h>
+
+#ifndef MADV_GUARD_INSTALL
+#define MADV_GUARD_INSTALL 102
+#endif
+
 /* Maps zeroed memory that can be aliased, where the kernel likes; NULL if it will not. A child
  * shares it. */
 char *alias_create(size_t size);

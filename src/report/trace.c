@@ -16,7 +16,7 @@ SPARSE static struct hint {
 
 ALWAYS_INLINE bool rule_at(uintptr_t address, struct frame_rule *rule)
 {
-    struct hint *hint = &hints[address * 0x9e3779b97f4a7c15 >> (64 - HINT_BITS)];
+    struct hint *hint = &hints[address * GOLDEN_RATIO >> (64 - HINT_BITS)];
     struct call *call = ACQUIRE(hint->call);
     uint64_t packed = LOAD(hint->frame_rule);
     memcpy(rule, &packed, sizeof *rule);

@@ -48,7 +48,7 @@ static struct plugin *plugin_named(uint32_t value)
 static uintptr_t hash_bytes(uintptr_t hash, const unsigned char *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        hash = (hash + bytes[i]) * 0x9e3779b97f4a7c15;
+        hash = (hash + bytes[i]) * GOLDEN_RATIO;
     return hash;
 }
 

@@ -44,7 +44,7 @@ ALWAYS_INLINE struct table_view table_view(const struct table *table)
 /* The offset at which the search for a key starts. */
 ALWAYS_INLINE size_t table_home(struct table_view view, uintptr_t address, uint32_t parent)
 {
-    return (address + ((uintptr_t)parent << 24)) * 0x9e3779b97f4a7c15 >> 36 & view.mask;
+    return (address + ((uintptr_t)parent << 24)) * GOLDEN_RATIO >> 36 & view.mask;
 }
 
 ALWAYS_INLINE struct table_entry *table_entry_at(struct table_view view, size_t offset)

@@ -16,3 +16,11 @@ void *registry_add(struct registry *registry, size_t record_size)
     PUBLISH(registry->count, number + 1);
     return registry_at(registry, number, record_size);
 }
+
+void *registry_reach(struct registry *registry, size_t number, size_t record_size)
+{
+    while (LOAD(registry->count) <= number)
+        if (!registry_add(registry, record_size))
+            return NULL;
+    return registry_at(registry, (uint32_t)number, record_size);
+}

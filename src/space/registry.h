@@ -16,6 +16,8 @@ struct registry {
 
 /* Returns a zeroed record, whose number is the count before the call; or NULL. */
 void *registry_add(struct registry *registry, size_t record_size);
+/* The record with this number, after adding all that are missing up to it; or NULL. */
+void *registry_reach(struct registry *registry, size_t number, size_t record_size);
 
 static inline void *registry_at(const struct registry *registry, uint32_t number,
                                 size_t record_size)

@@ -19,7 +19,7 @@ static inline uint32_t bin_key(uint32_t site, unsigned size_class)
 /* The bin with this key, or else the unused one where it would go. */
 ALWAYS_INLINE struct bin *bin_place(const struct heap *heap, uint32_t key)
 {
-    size_t index = key * 0x9e3779b97f4a7c15 >> 40;
+    size_t index = key * GOLDEN_RATIO >> 40;
     for (;; index++) {
         struct bin *bin = &heap->bins[index & (heap->bin_capacity - 1)];
         if (LIKELY(bin->key == key) || bin->key == 0)

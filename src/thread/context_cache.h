@@ -17,7 +17,7 @@ ALWAYS_INLINE uint64_t context_cache_tag(size_t size_class, const struct frame *
 ALWAYS_INLINE struct cache_entry *context_cache_place(const struct context_cache *cache,
                                                       uint64_t context, uint64_t tag)
 {
-    for (size_t index = (context + tag) * 0x9e3779b97f4a7c15 >> 40;; index++) {
+    for (size_t index = (context + tag) * GOLDEN_RATIO >> 40;; index++) {
         struct cache_entry *entry = &cache->entries[index & cache->mask];
         if (LIKELY(entry->context == context && entry->tag == tag) || entry->tag == 0)
             return entry;

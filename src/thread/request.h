@@ -1,6 +1,7 @@
 /* A request that the fast path could not serve, and the search for its site. */
 #pragma once
 
+#include "pool/object.h"
 #include "site/site.h"
 #include "thread/cache.h"
 
@@ -32,6 +33,11 @@ static inline struct shape shape_of(size_t size, size_t alignment)
 static inline struct shape request_shape(const struct request *request)
 {
     return shape_of(request->size, request->alignment);
+}
+
+static inline bool request_grows(const struct request *request)
+{
+    return request->moving && request->size > request->moving->size;
 }
 
 static inline bool shape_is_large(struct shape shape)

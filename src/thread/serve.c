@@ -25,11 +25,6 @@
 #define GROWN_ALIGNED_MIN (256 * KIB)
 #define ALIGNED_MIN (32 * MIB)
 
-static bool request_grows(const struct request *request)
-{
-    return request->moving && request->size > request->moving->size;
-}
-
 static struct shape range_shape(const struct request *request, size_t size)
 {
     bool will_move = size >= (request_grows(request) ? GROWN_ALIGNED_MIN : ALIGNED_MIN);

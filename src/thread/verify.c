@@ -2,10 +2,6 @@
 
 #include "thread/bin.h"
 
-struct walk {
-    struct flaw flaw;
-};
-
 static const char *verify_place(const struct descriptor *bucket, const struct heap *heap)
 {
     const struct bin *bin = bin_of_pool(heap, bucket->pool);
@@ -21,17 +17,17 @@ static const char *verify_place(const struct descriptor *bucket, const struct he
 
 static bool visit(struct descriptor *head, void *context)
 {
-    struct walk *walk = context;
+    struct flaw *flaw = context;
     uint32_t owner = state_owner(LOAD(head->state));
     if (descriptor_kind(head) != KIND_BUCKET)
         return true;
     if (owner < OWNER_HEAPS) {
         const char *invariant = "a bucket without a heap is current for none";
-        walk->flaw = (struct flaw){LOAD(head->current_for) ? invariant : NULL, head};
-        return !walk->flaw.invariant;
+        *flaw = (struct flaw){LOAD(head->current_for) ? invariant : NULL, head};
+        return !flaw->invariant;
     }
-    walk->flaw = (struct flaw){verify_place(head, heap_of_owner(owner)), head};
-    return !walk->flaw.invariant;
+    *flaw = (struct flaw){verify_place(head, heap_of_owner(owner)), head};
+    return !flaw->invariant;
 }
 
 static const char *verify_list(const struct heap *heap, const struct list *list, bool crowded)
@@ -87,10 +83,10 @@ static const char *verify_heap(const struct heap *heap)
 
 struct flaw heaps_verify(void)
 {
-    struct walk walk = {pools_verify()};
-    if (!walk.flaw.invariant)
-        space_walk(visit, &walk);
-    for (uint32_t number = 0; !walk.flaw.invariant && number < heaps_count(); number++)
-        walk.flaw = (struct flaw){verify_heap(heap_numbered(number)), NULL};
-    return walk.flaw;
+    struct flaw flaw = pools_verify();
+    if (!flaw.invariant)
+        space_walk(visit, &flaw);
+    for (uint32_t number = 0; !flaw.invariant && number < heaps_count(); number++)
+        flaw = (struct flaw){verify_heap(heap_numbered(number)), NULL};
+    return flaw;
 }

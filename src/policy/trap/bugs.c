@@ -16,7 +16,7 @@ static uint64_t add_frames(uint64_t hash, const struct trace *trace)
         while (trace->frames[first] != trace->frames[i])
             first++;
         if (first == i) {
-            hash = (hash ^ hash >> 32 ^ trace->frames[i]) * 0x9e3779b97f4a7c15;
+            hash = (hash ^ hash >> 32 ^ trace->frames[i]) * GOLDEN_RATIO;
             used++;
         }
     }

@@ -30,26 +30,17 @@ bool history_start(bool only_samples)
     return trace_index;
 }
 
-/* A place in a ring, which grows to hold it; NULL if there is no memory. */
-static void *ring_reach(struct registry *ring, size_t index, size_t record_size)
-{
-    while (LOAD(ring->count) <= index)
-        if (!registry_add(ring, record_size))
-            return NULL;
-    return registry_at(ring, (uint32_t)index, record_size);
-}
-
 static size_t trace_hash(const struct trace *trace)
 {
     uint64_t hash = trace->thread;
     for (size_t i = 0; i < trace->depth; i++)
-        hash = (hash ^ trace->frames[i]) * 0x9e3779b97f4a7c15;
+        hash = (hash ^ trace->frames[i]) * GOLDEN_RATIO;
     return hash >> 32;
 }
 
 static struct trace **trace_place(uint32_t number)
 {
-    return ring_reach(&traces, number & (trace_capacity - 1), sizeof(struct trace *));
+    return registry_reach(&traces, number & (trace_capacity - 1), sizeof(struct trace *));
 }
 
 static bool trace_equals(const struct trace *kept, const struct trace *trace)
@@ -83,7 +74,7 @@ const struct trace *history_trace(uint32_t number)
 
 void history_add_free(struct past_free event)
 {
-    struct past_free *place = ring_reach(&frees, free_count % free_capacity, sizeof event);
+    struct past_free *place = registry_reach(&frees, free_count % free_capacity, sizeof event);
     if (place) {
         *place = event;
         free_count++;

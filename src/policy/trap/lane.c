@@ -34,10 +34,7 @@ static size_t private_small_objects; /* below SHARED_LIMIT */
 
 static struct lanes *lanes_of(uint32_t site)
 {
-    while (LOAD(site_lanes.count) <= site)
-        if (!registry_add(&site_lanes, sizeof(struct lanes)))
-            return NULL;
-    return registry_at(&site_lanes, site, sizeof(struct lanes));
+    return registry_reach(&site_lanes, site, sizeof(struct lanes));
 }
 
 static enum band band_for(const struct order *order)

@@ -22,7 +22,7 @@ void sample_start(void)
 
 static uint64_t random_below(uint64_t bound)
 {
-    uint64_t value = TALLY(random_state, 0x9e3779b97f4a7c15);
+    uint64_t value = TALLY(random_state, GOLDEN_RATIO);
     value = (value ^ value >> 32) * 0xd6e8feb86659fd93;
     value = (value ^ value >> 32) * 0xd6e8feb86659fd93;
     return (value ^ value >> 32) % bound;

@@ -22,8 +22,6 @@
 #define LIBC_STATE_MIN 192
 #define LIBC_STATE_MAX KIB
 
-static struct module libc;
-
 /* Under the lock. */
 static bool find_placement(const char *address, struct placement *placement)
 {
@@ -106,9 +104,8 @@ static bool release(const struct object *object, const struct frame *frame)
 static bool is_needed_by_fork(const struct request *request)
 {
     uintptr_t caller = probe_see_through(request->frame->return_address);
-    return module_is_loader(caller) ||
-           (module_contains(&libc, caller) && request->size >= LIBC_STATE_MIN &&
-            request->size <= LIBC_STATE_MAX);
+    return module_is_loader(caller) || (module_is_libc(caller) && request->size >= LIBC_STATE_MIN &&
+                                        request->size <= LIBC_STATE_MAX);
 }
 
 /* Under the lock. Every free with mprotect may take two mappings. */
@@ -123,7 +120,7 @@ static struct order order_for(const struct request *request)
         .size = request->size,
         .alignment = max_size(request->alignment, GRANULE),
         .site = request->site->number,
-        .grows = request->moving && request->size > request->moving->size,
+        .grows = request_grows(request),
     };
 }
 
@@ -225,7 +222,6 @@ const struct policy_part *trap_policy_start(enum policy policy, bool by_rule)
         return NULL;
     }
     trap.has_markers = options.guard_markers && guard_has_markers();
-    module_find_libc(&libc);
     budget_start();
     fork_start();
     sample_start();

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by scripts/run and scripts/test. CLING_BUILD names another build folder than build/.
+# Shared by the scripts that build. CLING_BUILD names another build folder than build/.
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 build=$(cd "$root" && realpath -m "${CLING_BUILD:-build}")

@@ -1,6 +1,6 @@
 #include "collect/suspects.h"
 
-#include "pool/withhold.h"
+#include "pool/pool.h"
 #include "space/meta.h"
 
 #include <limits.h>

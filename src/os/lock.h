@@ -20,7 +20,7 @@ struct lock {
 typedef void lock_action(struct lock *lock);
 lock_action lock_take, lock_give;
 
-/* The thread that holds every lock for fork, or zero. */
+/* The thread that holds every lock, for fork or for a scan; or zero. */
 extern HIDDEN _Atomic uintptr_t lock_forker;
 
 void lock_wait(struct lock *lock);

@@ -1,5 +1,5 @@
-/* Virtual memory. Nothing here gives heap addresses back to the kernel, which would hand them to
- * someone else. All mappings share one set of flags, so that neighbours merge. */
+/* Virtual memory. Heap addresses stay mapped, since the kernel would hand them to someone else;
+ * only the collector unmaps any. All mappings share one set of flags, so that neighbours merge. */
 #pragma once
 
 #include "base/bits.h"

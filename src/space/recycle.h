@@ -13,7 +13,7 @@ struct recycling {
 
 extern HIDDEN struct recycling recycling;
 
-/* For space.c, under its lock: a vacant run, as space_carve gives it; or NULL. */
+/* For space.c, under the space's lock: a vacant run, as space_carve gives it; or NULL. */
 struct descriptor *recycle_take(size_t blocks, size_t alignment);
 
 /* Whether that could give a bucket of any length. */

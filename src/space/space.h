@@ -1,8 +1,9 @@
 /* The linear heap of blocks, and the meta-heap that mirrors it.
  *
  * The heap starts at a random address in the empty middle of the address space and is mapped in
- * steps as it grows, so a limit on address space is met only by real use. It only grows: each
- * block is carved once. Blocks lie above its base, and small blocks below. */
+ * steps as it grows, so a limit on address space is met only by real use. It only grows, and a
+ * block is carved again only after the collector has reclaimed it. Blocks lie above its base, and
+ * small blocks below. */
 #pragma once
 
 #include "os/lock.h"

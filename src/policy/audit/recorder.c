@@ -14,7 +14,7 @@
 #define CAPACITY (64 * MIB)
 #define WORD_SIZE 160
 
-/* The switches of the inner allocators in src/clingctl/check/findings.py. No other variable is
+/* The switches of the inner allocators in src/clingctl/check/software.py. No other variable is
  * recorded, since it might be a secret. */
 static struct {
     const char *name;

@@ -1,7 +1,7 @@
 #include "policy/trap/diagnosis.h"
 
 #include "arch/arch.h"
-#include "policy/policy.h"
+#include "base/needs.h"
 #include "policy/trap/area.h"
 #include "policy/trap/bugs.h"
 #include "policy/trap/fork.h"

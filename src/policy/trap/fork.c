@@ -3,8 +3,8 @@
 #include "os/alias.h"
 #include "os/log.h"
 #include "os/process.h"
+#include "os/signal_calls.h"
 #include "policy/trap/window.h"
-#include "report/signals.h"
 
 #include <stdlib.h>
 #include <string.h>

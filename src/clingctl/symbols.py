@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -44,10 +44,27 @@ def _ask(command: list[str], questions: Iterable[str]) -> subprocess.CompletedPr
         raise file_error(command[0], cause) from None
 
 
+def debug_folders_with(given: Sequence[Path]) -> list[Path]:
+    """The user's folders, and then the system's."""
+    for folder in given:
+        if not folder.is_dir():
+            raise Error(f"{folder}: not a directory")
+    return [*given, SYSTEM_DEBUG_FOLDER]
+
+
+def paths_by_build_id(build_id: str, folders: Sequence[Path]) -> Iterator[Path]:
+    for folder in folders if build_id else []:
+        yield folder / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+
+
+def demangler() -> str | None:
+    return shutil.which("c++filt") or shutil.which("llvm-cxxfilt")
+
+
 def demangle(names: Iterable[str]) -> dict[str, str]:
     """The readable form of each name that is mangled."""
     mangled = sorted({name for name in names if re.fullmatch(r"_[ZR][\w.$]+", name)})
-    tool = shutil.which("c++filt") or shutil.which("llvm-cxxfilt")
+    tool = demangler()
     if not mangled or not tool:
         return {}
     return dict(zip(mangled, os.fsdecode(_ask([tool], mangled).stdout).splitlines(), strict=False))
@@ -64,11 +81,8 @@ class Symbolizer:
     def __init__(self, tool: str | None = None, debug_folders: Sequence[Path] = ()) -> None:
         if tool and not shutil.which(tool):
             raise Error(f"{tool}: command not found")
-        for folder in debug_folders:
-            if not folder.is_dir():
-                raise Error(f"{folder}: not a directory")
         self._tool = tool or next(filter(None, map(shutil.which, ADDR2LINE)), None)
-        self._debug_folders = [*debug_folders, SYSTEM_DEBUG_FOLDER]
+        self._debug_folders = debug_folders_with(debug_folders)
         self._files: dict[Module, list[Elf]] = {}
         self._warned: set[str] = set()
 
@@ -122,8 +136,7 @@ class Symbolizer:
         return None
 
     def _debug_files(self, build_id: str) -> list[Elf]:
-        for folder in self._debug_folders if build_id else []:
-            path = folder / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+        for path in paths_by_build_id(build_id, self._debug_folders):
             try:
                 if os.path.exists(path):
                     return [Elf(path)]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import Error, file_error
 
-LEXICAL_BLOCK, INLINED_SUBROUTINE, SUBPROGRAM = 0x0B, 0x1D, 0x2E
+LEXICAL_BLOCK, INLINED_SUBROUTINE = 0x0B, 0x1D
 ABSTRACT_ORIGIN, SPECIFICATION, CALL_FILE, CALL_LINE = 0x31, 0x47, 0x58, 0x59
 COMP_DIR, LINKAGE_NAME, MIPS_LINKAGE_NAME = 0x1B, 0x6E, 0x2007
 COMPILE_UNIT, SKELETON_UNIT = 1, 4
@@ -40,10 +40,6 @@ class Entry(ctypes.Structure):
     """A Dwarf_Die: a unit, a function, or anything else that debug information describes."""
 
     _fields_ = (("position", c_void_p), ("private", c_void_p * 3))
-
-    @property
-    def tag(self) -> int:
-        return int(_library().dwarf_tag(byref(self)))
 
     @property
     def name(self) -> bytes:

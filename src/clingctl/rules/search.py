@@ -1,7 +1,6 @@
 """Finds the code of rules in a program, its libraries, and the modules that the user names."""
 
 import os
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePath
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from ..check import findings, loader
 from ..elf import Elf
 from ..errors import Error
-from ..symbols import SYSTEM_DEBUG_FOLDER
+from ..symbols import debug_folders_with, demangler
 from .module import Module, merge
 from .target import Target
 from .text import Code, Rule, Span
@@ -51,10 +50,7 @@ def _tie_to_builds(found: Mapping[Module, list[Span]], is_found: bool, remark: s
 
 class Search:
     def __init__(self, debug_folders: Sequence[Path]) -> None:
-        for folder in debug_folders:
-            if not folder.is_dir():
-                raise Error(f"{folder}: not a directory")
-        self._debug_folders = [*debug_folders, SYSTEM_DEBUG_FOLDER]
+        self._debug_folders = debug_folders_with(debug_folders)
         self._modules: dict[Path, Module] = {}
         self.find = cache(self._find)
 
@@ -153,7 +149,7 @@ class Search:
             return result
         if any(spans.values()):
             return _missing("that function makes no call, so it allocates nothing")
-        if "::" in name and not (shutil.which("c++filt") or shutil.which("llvm-cxxfilt")):
+        if "::" in name and not demangler():
             return _missing("C++ names need c++filt; install binutils")
         return _missing(f"no such function or module {self._where(self.modules)}")
 

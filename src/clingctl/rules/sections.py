@@ -3,7 +3,7 @@
 import os
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..elf import Elf
 from ..errors import Error
 from ..files import Contents, map_file
+from ..symbols import paths_by_build_id
 
 TABLE = struct.Struct("<40xQ12xHH")
 SECTION = struct.Struct("<IIQQQQI20x")
@@ -89,11 +90,6 @@ class Sections:
         return b""
 
 
-def _by_build_id(build_id: str, folders: Sequence[Path]) -> Iterator[Path]:
-    for folder in folders if build_id else []:
-        yield folder / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
-
-
 def _note(sections: Sections) -> str:
     return sections[".note.gnu.build-id"][16:].hex()
 
@@ -118,7 +114,7 @@ def debug_file(own: Sections, build_id: str, folders: Sequence[Path]) -> Section
     name = os.fsdecode(string_at(own[".gnu_debuglink"], 0)) or f"{real.name}.debug"
     places = [real.parent, real.parent / ".debug", *folders]
     places += [folder / real.parent.relative_to("/") for folder in folders]
-    paths = [*_by_build_id(build_id, folders), *(place / name for place in places)]
+    paths = [*paths_by_build_id(build_id, folders), *(place / name for place in places)]
     copies = (real.name, real.relative_to("/"))  # from before it was stripped
     paths += [folder / copy for folder in folders for copy in copies if build_id]
     return _first_with(build_id, paths) or own
@@ -132,6 +128,6 @@ def supplement(debug: Sections, folders: Sequence[Path]) -> Sections | None:
     path = Path(os.fsdecode(name))
     tail = Path(str(path).rpartition("/debug/")[2])
     paths = [debug.path.resolve().parent / path, *(folder / tail for folder in folders)]
-    if found := _first_with(digest.hex(), [*paths, *_by_build_id(digest.hex(), folders)]):
+    if found := _first_with(digest.hex(), [*paths, *paths_by_build_id(digest.hex(), folders)]):
         return found
     raise Error(f"{debug.path}: part of its debug information is in {path}, which is missing")

@@ -30,7 +30,7 @@ NT_GNU_BUILD_ID = 3
 PN_XNUM, SECTION_INFO_OFFSET = 0xFFFF, 44
 
 HEADER = struct.Struct("<16xHH12xQQ8xH2xH2x")
-SEGMENT = struct.Struct("<I4xQQ8xQQQ")
+SEGMENT = struct.Struct("<IIQQ8xQQQ")
 SECTION = struct.Struct("<4xI16xQQI20x")
 SYMBOL = struct.Struct("<IBxHQQ")
 DYNAMIC = struct.Struct("<qQ")
@@ -39,11 +39,15 @@ NOTE = struct.Struct("<III")
 
 class Segment(NamedTuple):
     kind: int
+    flags: int
     offset: int
     address: int
     size: int
     memory_size: int
     alignment: int
+
+    def holds(self, address: int) -> bool:
+        return 0 <= address - self.address < self.memory_size
 
 
 class Note(NamedTuple):

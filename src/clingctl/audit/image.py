@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ..elf import DT_SYMTAB, ET_EXEC, PT_LOAD, SHN_UNDEF, SHT_SYMTAB, STT_FUNC, SYMBOL, Elf
+from ..elf import DT_SYMTAB, ET_EXEC, PT_LOAD, SHN_UNDEF, SHT_SYMTAB, STT_FUNC, SYMBOL, Elf, Segment
 
 WORD = 8
 PT_GNU_EH_FRAME, PT_GNU_RELRO = 0x6474E550, 0x6474E552
@@ -20,21 +20,7 @@ DT_RELRSZ, DT_RELR = 35, 36
 UNWIND_TABLE_SIGNATURE = b"\x01\x1b\x03\x3b"
 LONGEST_NAME = 4096
 
-PROGRAM_HEADERS = struct.Struct("<32xQ16xH6x")
-AREA = struct.Struct("<IIQQ8xQQ8x")
 RELA = struct.Struct("<QIIq")
-
-
-class Area(NamedTuple):
-    kind: int
-    flags: int
-    offset: int
-    address: int
-    file_size: int
-    size: int
-
-    def holds(self, address: int) -> bool:
-        return 0 <= address - self.address < self.size
 
 
 class Pointer(NamedTuple):
@@ -54,9 +40,9 @@ class Variable(NamedTuple):
 class Image(Elf):
     def bytes_at(self, address: int, size: int) -> bytes:
         """Fewer than were asked for, where the file's part of a segment ends."""
-        for area in self._areas_of(PT_LOAD):
-            if 0 <= (skipped := address - area.address) < area.file_size:
-                return self._read(area.offset + skipped, min(size, area.file_size - skipped))
+        for segment in self._segments_of(PT_LOAD):
+            if 0 <= (skipped := address - segment.address) < segment.size:
+                return self._read(segment.offset + skipped, min(size, segment.size - skipped))
         return b""
 
     def number_at(self, address: int, size: int = WORD) -> int:
@@ -67,7 +53,7 @@ class Image(Elf):
         if address in self._relocations:
             return self._relocated(*self._relocations[address])
         value = self.number_at(address)
-        is_fixed = self.kind == ET_EXEC and any(a.holds(value) for a in self._areas_of(PT_LOAD))
+        is_fixed = self.kind == ET_EXEC and any(s.holds(value) for s in self._segments_of(PT_LOAD))
         return Pointer(value) if is_fixed or address in self._packed_relocations else None
 
     def text_at(self, pointer: Pointer | None) -> str:
@@ -77,11 +63,11 @@ class Image(Elf):
         return text if text.isprintable() else ""
 
     def is_constant(self, address: int) -> bool:
-        fixed = [area for area in self._areas_of(PT_LOAD) if not area.flags & PF_W]
-        return any(area.holds(address) for area in [*fixed, *self._areas_of(PT_GNU_RELRO)])
+        fixed = [segment for segment in self._segments_of(PT_LOAD) if not segment.flags & PF_W]
+        return any(segment.holds(address) for segment in [*fixed, *self._segments_of(PT_GNU_RELRO)])
 
     def is_code(self, address: int) -> bool:
-        return any(a.flags & PF_X and a.holds(address) for a in self._areas_of(PT_LOAD))
+        return any(s.flags & PF_X and s.holds(address) for s in self._segments_of(PT_LOAD))
 
     def is_function(self, pointer: Pointer) -> bool:
         if pointer.target is None:
@@ -94,22 +80,17 @@ class Image(Elf):
         return self.function_starts[index - 1] if index else None
 
     def code(self) -> Iterator[tuple[int, bytes]]:
-        for area in self._areas_of(PT_LOAD):
-            if area.flags & PF_X:
-                yield area.address, self._read(area.offset, area.file_size)
+        for segment in self._segments_of(PT_LOAD):
+            if segment.flags & PF_X:
+                yield segment.address, self._read(segment.offset, segment.size)
 
     def variable_at(self, address: int) -> Variable | None:
         index = bisect.bisect_right(self._variables, address, key=lambda one: one.address)
         found = self._variables[index - 1] if index else None
         return found if found and address < found.address + found.size else None
 
-    def _areas_of(self, kind: int) -> list[Area]:
-        return [area for area in self._areas if area.kind == kind]
-
-    @cached_property
-    def _areas(self) -> list[Area]:
-        offset, count = PROGRAM_HEADERS.unpack(self._read(0, PROGRAM_HEADERS.size))
-        return [Area(*row) for row in self._table(AREA, offset, count)]
+    def _segments_of(self, kind: int) -> list[Segment]:
+        return [segment for segment in self.segments if segment.kind == kind]
 
     def _whole_rows(self, row: struct.Struct, address: int, size: int) -> list[tuple[int, ...]]:
         data = self.bytes_at(address, size)
@@ -151,11 +132,11 @@ class Image(Elf):
 
     @cached_property
     def function_starts(self) -> list[int]:
-        for area in self._areas_of(PT_GNU_EH_FRAME):
-            if self.bytes_at(area.address, 4) == UNWIND_TABLE_SIGNATURE:
-                size = 8 * max(0, self.number_at(area.address + 8, 4))
-                rows = self._whole_rows(struct.Struct("<i4x"), area.address + 12, size)
-                return [area.address + start for (start,) in rows]
+        for segment in self._segments_of(PT_GNU_EH_FRAME):
+            if self.bytes_at(segment.address, 4) == UNWIND_TABLE_SIGNATURE:
+                size = 8 * max(0, self.number_at(segment.address + 8, 4))
+                rows = self._whole_rows(struct.Struct("<i4x"), segment.address + 12, size)
+                return [segment.address + start for (start,) in rows]
         return []
 
     @cached_property

@@ -46,7 +46,7 @@ OTHER_ALLOCATORS = {
     "mi_malloc_aligned": "mimalloc",
     "tc_malloc": "tcmalloc",
 }
-ONE_TIME_POLICIES = ("once", "trap")
+ONE_TIME_POLICIES = {"once", "trap"}
 RULES_BYTES_MAX = 1 << 20
 GO_RUNTIME = "_cgo_topofstack"
 SONAME_PREFIX = "libcling.so"

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar
 
+from ..check.findings import SONAME_PREFIX
 from ..errors import Error
 from .modules import Module, modules_of
 from .target import Target
@@ -15,7 +16,6 @@ FORMAT = 1
 OWNER = b"cling"
 NOTE_OF_ENTRIES, NOTE_OF_BITS = 0x10, 0x11
 BITS_NAME_SIZE = 16
-FILE_NAME = "libcling.so"
 UNSIGNED: dict[int, Any] = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 T = TypeVar("T")
@@ -176,7 +176,7 @@ def find_library(target: Target) -> Library:
     libraries = find_libraries(target)
     if not libraries:
         for mapping in target.mappings():
-            if mapping.offset == 0 and PurePath(mapping.path).name.startswith(FILE_NAME):
+            if mapping.offset == 0 and PurePath(mapping.path).name.startswith(SONAME_PREFIX):
                 target.read(mapping.start, 1)  # A core dump may lack the notes.
                 raise too_old(target, mapping.path)
         raise Error(f"{target.title} has no libcling loaded; start it under `clingctl run`")

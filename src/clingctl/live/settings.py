@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
+from ..check.findings import ONE_TIME_POLICIES
 from .library import Library
 from .sites import Sites
 
@@ -40,7 +41,7 @@ class Settings:
     @property
     def has_one_time_policy(self) -> bool:
         """Whether any site is never to reuse an address."""
-        return not {"once", "trap"}.isdisjoint([self.policy, *(r.policy for r in self.rules)])
+        return not ONE_TIME_POLICIES.isdisjoint([self.policy, *(r.policy for r in self.rules)])
 
     def _choice(self, name: str, number: int) -> str:
         choices = self._choices[name]

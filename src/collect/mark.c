@@ -129,10 +129,13 @@ void mark_from_stale(const void *words, size_t size)
 /* A slot of a one-time bucket may have lost its page, and is not to get another. */
 static void scrub(char *slot, size_t size)
 {
-    if (size >= SMALL_PAGE)
+    if (size >= SMALL_PAGE) {
         vm_zero(slot, size);
-    else if (slot[0] || memcmp(slot, slot + 1, size - 1) != 0)
-        memset(slot, 0, size);
+        return;
+    }
+    for (any_word *word = (any_word *)slot; (char *)word < slot + size; word++)
+        if (*word)
+            *word = 0;
 }
 
 static void mark_slot(const struct suspect *bucket, size_t slot)

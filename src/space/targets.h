@@ -5,6 +5,9 @@
 
 #include "space/space.h"
 
+#include <limits.h>
+#include <string.h>
+
 #define TARGET_SIZE MIN_ALIGNMENT
 
 /* An address's bit. It is negative in a small block. */
@@ -18,15 +21,19 @@ ALWAYS_INLINE uint64_t *target_word(uint64_t *targets, intptr_t target)
     return &targets[target >> __builtin_ctz(WORD_BITS)];
 }
 
-static inline bool targets_have_any(uint64_t *targets, intptr_t first, intptr_t end)
+/* This reads a word's worth of bytes from any byte on, lowest bit first. */
+ALWAYS_INLINE bool targets_have_any(const uint64_t *targets, intptr_t first, intptr_t end)
 {
-    for (size_t count; first < end; first += (intptr_t)count) {
-        size_t shift = (size_t)first % WORD_BITS;
-        count = min_size((size_t)(end - first), WORD_BITS - shift);
-        if (*target_word(targets, first) >> shift & bitmap_first(count))
+    enum { STEP = WORD_BITS - CHAR_BIT };
+    for (;; first += STEP) {
+        uint64_t bits;
+        memcpy(&bits, (const char *)targets + (first >> __builtin_ctz(CHAR_BIT)), sizeof bits);
+        bits >>= (size_t)first % CHAR_BIT;
+        if (LIKELY(end - first <= STEP))
+            return bits & (bitmap_mask((size_t)(end - first)) - 1);
+        if (bits & (bitmap_mask(STEP) - 1))
             return true;
     }
-    return false;
 }
 
 void targets_clear(void);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #define CLING_VERSION_MAJOR 1
-#define CLING_VERSION_MINOR 0
+#define CLING_VERSION_MINOR 1
 #define CLING_VERSION_PATCH 0
 
 #ifdef __cplusplus

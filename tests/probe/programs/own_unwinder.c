@@ -3,7 +3,6 @@
 
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
-#include <string.h>
 
 OPAQUE static bool unwinding_reaches(void *outermost)
 {
@@ -15,10 +14,12 @@ OPAQUE static bool unwinding_reaches(void *outermost)
     while (address != (unw_word_t)outermost && unw_step(&cursor) > 0)
         CHECK(unw_get_reg(&cursor, UNW_REG_IP, &address) == 0);
 
-    // This one takes a faster way of its own.
+    // This one takes a faster way of its own, which on aarch64 gives each address less one.
     void *frames[32];
-    size_t size = (size_t)unw_backtrace(frames, COUNT(frames)) * sizeof(void *);
-    return address == (unw_word_t)outermost && memmem(frames, size, &outermost, sizeof outermost);
+    bool is_listed = false;
+    for (int n = unw_backtrace(frames, COUNT(frames)); n-- > 0;)
+        is_listed |= (unw_word_t)outermost - (unw_word_t)frames[n] <= 1;
+    return address == (unw_word_t)outermost && is_listed;
 }
 
 CASE(unwind)

@@ -97,6 +97,8 @@ static enum vm_move_result move_piece(struct descriptor *target, size_t to, char
     if (result == VM_MOVED) {
         note_split(target, to);
         note_split(target, to + size);
+    } else if (result == VM_LOST) {
+        STORE(space.has_holes, true);
     }
     return result;
 }
@@ -107,7 +109,10 @@ bool range_allow_huge_pages(struct descriptor *range)
         return true;
     note_split(range, 0);
     note_split(range, descriptor_size(range));
-    return vm_allow_huge_pages(descriptor_start(range), descriptor_size(range));
+    bool is_mapped = vm_allow_huge_pages(descriptor_start(range), descriptor_size(range));
+    if (!is_mapped)
+        STORE(space.has_holes, true);
+    return is_mapped;
 }
 
 void range_copy_and_purge(char *target, char *source, size_t size)

@@ -5,8 +5,6 @@
 #include "space/relay.h"
 #include "space/space.h"
 
-#include <string.h>
-
 #define EXTENTS 512
 
 #define BATCH_BYTES_MIN (512 * KIB)
@@ -66,8 +64,6 @@ enum vm_move_result purge_queue_give_pages(char *stretch)
     if (source) /* its runs still wait, with their descriptors and mappings */
         waiting_bytes -= min_size(waiting_bytes, RELAY_SIZE - RELAY_SIZE / 8);
     lock_release(&lock);
-    if (result == VM_MOVED)
-        memset(stretch, 0, RELAY_SIZE);
     return result;
 }
 

@@ -9,7 +9,7 @@
 #define RELAY_SIZE (256 * KIB)
 #define RELAY_BLOCKS (RELAY_SIZE / BLOCK_SIZE)
 
-/* Moves the pages of a dead stretch, with what they hold. That fails if no mapping is left. */
+/* Clears the pages of a dead stretch, and moves them. */
 enum vm_move_result relay_move(char *target, char *source);
 
 /* For whole stretches that have no pages any more. The space is locked. */

@@ -82,6 +82,7 @@ def test_a_free_inside_pthread_getattr_np_does_not_wait_for_its_lock():
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.not_emulated("it has no seccomp")
 def test_pointers_on_a_threads_own_stack_cost_no_system_call():
     result = misuse("freed_without_system_calls")
     assert result.returncode == 0, result.stderr

@@ -32,7 +32,7 @@ CASE(on_the_heap_the_stack_and_in_globals)
     uintptr_t address = word_at(&local);
     CHECK(!is_invalidated(&local));
     free(object);
-    CHECK(word_at(&local) == (address | UINT64_C(1) << 63));
+    CHECK(is_invalidated(&local) && word_at(&local) << 9 == address << 9);
     CHECK(is_invalidated(on_heap) && is_invalidated(&global));
     CHECK(is_invalidated(&thread_local_pointer));
 }

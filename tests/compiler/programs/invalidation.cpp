@@ -96,6 +96,9 @@ CASE(captured_by_a_callback_in_a_vector_that_grew)
 
 CASE(a_view_of_a_temporary_string)
 {
+#if defined(__aarch64__) && !defined(__OPTIMIZE__)
+    case_skip("not on aarch64: a small structure is returned as numbers");
+#endif
     std::string_view view;
     hide_pointer(&view);
     view = std::string(hide_size(100), 'x'); // NOLINT(bugprone-dangling-handle)

@@ -91,9 +91,11 @@ static bool take_ranges(char *text, struct code *code)
         if (!take_offset(&text, &range->start))
             return false;
         range->end = range->start;
-        if (*text == '-' &&
-            (text++, !take_offset(&text, &range->end) || range->end <= range->start))
-            return false;
+        if (*text == '-') {
+            text++;
+            if (!take_offset(&text, &range->end) || range->end <= range->start)
+                return false;
+        }
     } while (*text++ == ',');
     return text[-1] == '\0';
 }

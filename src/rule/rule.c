@@ -40,7 +40,7 @@ void rules_start(line_sink *complain)
     size_t size = value ? strlen(value) : 0;
     char *text = size ? meta_allocate(size + 1) : NULL;
     if (text)
-        rules_parse(&rules, VARIABLE, memcpy(text, value, size), size, complain);
+        rules_parse(&rules, VARIABLE, memcpy(text, value, size + 1), size, complain);
     if (rules.count)
         modules_note_program_name();
 }

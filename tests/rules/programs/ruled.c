@@ -18,7 +18,8 @@ OPAQUE void *xmalloc(size_t size)
 
 OPAQUE void *session_direct(size_t size)
 {
-    return (char *)hide_pointer((char *)malloc(size) + 1) - 1;
+    char *object = malloc(size);
+    return (char *)hide_pointer(object + 1) - 1;
 }
 
 OPAQUE void *session_wrapped(size_t size)

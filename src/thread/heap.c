@@ -69,7 +69,7 @@ static void heap_make_idle(struct heap *heap)
 static void heap_end(void *heap)
 {
     this_thread.heap = NULL;
-    this_thread.fast_limit = this_thread.rebuilt_limit = this_thread.fast_owner = 0;
+    this_thread.fast_limit = this_thread.fast_owner = this_thread.rebuilt_limit = 0;
     this_thread.has_ended = true;
     bins_leave(heap);
     heap_make_idle(heap);
@@ -119,7 +119,7 @@ struct heap *heap_create(void)
     size_t limit = needs.every_allocation ? 0 : SMALL_MAX + 1 - needs.spare_bytes;
     bool is_rebuilt = needs.contexts || needs.spare_bytes;
     this_thread.fast_limit = is_rebuilt ? 0 : limit;
-    this_thread.rebuilt_limit = is_rebuilt ? limit : 0;
+    this_thread.rebuilt_limit = is_rebuilt ? (uint16_t)limit : 0;
     this_thread.fast_owner = needs.every_free ? 0 : heap->owner;
     pthread_setspecific(ending_key, heap); /* last, because it may allocate */
     return heap;

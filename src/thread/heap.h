@@ -97,11 +97,11 @@ struct heap {
 /* A thread's state. All zero sends both fast paths to the slow ones. */
 struct thread {
     struct heap *heap;
-    struct logger *logger; /* for -fcling=nullify */
-    size_t fast_limit;     /* malloc's fast path takes sizes below this */
-    size_t rebuilt_limit;  /* the same for fast_allocate_rebuilt; one of the two is zero */
-    uint32_t fast_owner;   /* free's takes buckets in this state */
-    bool has_ended;        /* its heap is gone, and it gets no other */
+    struct logger *logger;  /* for -fcling=nullify */
+    size_t fast_limit;      /* malloc's fast path takes sizes below this */
+    uint32_t fast_owner;    /* free's takes buckets in this state */
+    uint16_t rebuilt_limit; /* as fast_limit, for fast_allocate_rebuilt; one of the two is zero */
+    bool has_ended;         /* its heap is gone, and it gets no other */
 };
 
 extern HIDDEN _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));

@@ -10,6 +10,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import emulator
@@ -72,6 +73,12 @@ def _compiler(name):
     if name in ("gcc", "g++"):
         return [need(f"{target}-{name}")]
     return [need(name), f"--target={target}"]
+
+
+def need_rule_set(name):
+    """Skips the test unless the shipped rule set is for the installed program."""
+    if name == "python" and sys.version_info[:2] != (3, 11):
+        pytest.skip("the Python rule set is for version 3.11")
 
 
 def unwinder():

@@ -9,7 +9,7 @@ from clingbench.meter import METRIC
 from clingbench.session import Choices, Session
 from clingbench.suites import rule_sets, types
 from clingbench.workspace import Workspace
-from harness import BUILD, LIBRARY, ROOT, compile_program, need, run, statistics
+from harness import BUILD, LIBRARY, ROOT, compile_program, need, need_rule_set, run, statistics
 
 SPACE = Workspace(BUILD)
 INTERPRETERS = {"lua": "lua5.4", "python": "python3", "php": "php"}
@@ -80,6 +80,7 @@ def test_every_shipped_rule_set_is_measured():
 def test_a_rule_set_stops_the_type_changes_that_the_default_allows(
     workload, mixed_by_default, mixed_still
 ):
+    need_rule_set(workload.partition("/")[0])
     assert mixed_by_default <= observe(workload, "cling")[1]
     counts, changed = observe(workload, rule_sets.RULES)
     assert counts["reuses"] > 1000 and changed == mixed_still

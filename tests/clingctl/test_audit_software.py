@@ -23,7 +23,7 @@ from clingctl.tool import (
     total,
     weak_spots,
 )
-from harness import environment, need, run
+from harness import environment, need, need_rule_set, run
 from software.servers import LOOPBACK, is_listening, reserved_port
 
 NGINX_CONFIGURATION = """
@@ -80,6 +80,7 @@ def test_a_scripts_classes_are_seen_to_mix_until_the_recommended_rules_apply(
     check = clingctl("check", program, env=switch)
     assert check.returncode == 0 and f"--rules {rule_set}" in prose(check.stdout)
 
+    need_rule_set(rule_set)
     cured = audit(*command, flags=["--rules", rule_set], env=switch)
     assert not sites_of(cured, "several_types") and not cured["verdict"]["rule_sets"]
     assert cured["rules"][0]["objects"] >= 4000

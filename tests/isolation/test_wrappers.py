@@ -86,7 +86,10 @@ def test_known_limit_of_the_default_that_stricter_settings_remove(shape):
     if MACHINE != "aarch64" or shape not in POINTER_LEFT_IN_X0:
         assert cases_with("shared", ledgers(shape, cases=cases)) == cases
     for options in ("probe=0", "policy=context"):
-        assert_apart_although_reused(ledgers(shape, options=options))
+        result = ledgers(shape, options=options)
+        if shape == "asprintf":  # In glibc 2.41, these few objects all get one-time memory.
+            assert result.pop("batches:40000")["shared"] == 0
+        assert_apart_although_reused(result)
 
 
 @pytest.mark.parametrize("shape", MERGED_WHILE_MEMORY_IS_REUSED)

@@ -45,7 +45,7 @@ def assert_rules_work(prefix, folder):
     deployed = run(program, f"rules={folder}/my.rules", preload=only(prefix, "libcling.so.1"))
     assert deployed.stdout == contained
     assert f"{prefix}/share/libcling/rule_sets/php.rules" in step(clingctl, "rules", "--list")
-    step(clingctl, "rules", "--check", "python", "/usr/bin/python3")
+    step(clingctl, "rules", "--check", "python")
     assert "once:" in step(clingctl, "run", "--rules", "python", "printenv", "CLING_RULES")
     assert not list(prefix.rglob("__pycache__"))
 

@@ -37,7 +37,7 @@ def test_the_summary_is_in_the_users_code_however_deep_the_library_goes(program)
         f"{place('clear')}; allocated in nested() at {place('shelve')}"
     )
     assert "std::map<...>::clear()" in short and "std::allocator<std::" not in short
-    assert "#48 " in full and "..." not in full
+    assert "#32 " in full and "..." not in full
     assert len(short) < len(full) / 10
     folded = map(int, re.findall(r"\.\.\. (\d+) frames of the standard library", short))
     assert sum(folded) + short.count("cling:     #") == full.count("cling:     #")

@@ -202,19 +202,33 @@ HIDDEN bool guarded_replace_byte(uintptr_t address, uint8_t old, uint8_t value);
 static inline uintptr_t machine_address_in(uintptr_t word);
 
 static inline uintptr_t stopped_stack_pointer(const struct user_regs_struct *registers);
+static inline uintptr_t stopped_pc(const struct user_regs_struct *registers);
 
 /* The system call that the thread is leaving. */
 struct stopped_call {
     long number; /* negative if there is none, or the port cannot tell */
     long result;
     long arguments[6];
-    bool is_repeated; /* by stopped_call_repeat, and the program has not run since */
 };
 
-/* The last has the kernel make the call again, unless a signal handler is to run. */
 static inline struct stopped_call stopped_call_of(const struct user_regs_struct *registers);
-static inline void stopped_call_return(struct user_regs_struct *registers, long result);
+
+/* Neither of these has any effect if a signal handler is to run first. The first has the kernel
+ * make the call again. The second has the thread pass it to call_finish, which the collector
+ * supplies, and return that result in its place. Other registers are kept, and unwinders can pass.
+ */
 static inline void stopped_call_repeat(struct user_regs_struct *registers);
+static inline void stopped_call_divert(struct user_regs_struct *registers);
+HIDDEN long call_finish(const struct stopped_call *stopped);
+
+/* A system call for call_finish to make. Diverting it only sets `was_stopped`. */
+struct finishing_result {
+    long value;
+    bool was_stopped;
+};
+
+static inline struct finishing_result finishing_call(long number, const long arguments[6]);
+static inline bool stopped_call_is_finishing(const struct user_regs_struct *registers);
 
 #if defined(__x86_64__)
 #include "arch/x86_64/port.h"

@@ -1,5 +1,6 @@
 core_sources += files(
   'array.c',
+  'calls.c',
   'collect.c',
   'mark.c',
   'reader.c',
@@ -7,5 +8,6 @@ core_sources += files(
   'suspects.c',
   'sweep.c',
   'threads.c',
+  'transfers.c',
   'waits.c',
 )

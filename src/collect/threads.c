@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "collect/array.h"
-#include "collect/waits.h"
+#include "collect/calls.h"
 #include "os/file.h"
 #include "os/lock.h"
 #include "os/process.h"
@@ -45,7 +45,6 @@ struct traced {
     uint8_t state;
     uint8_t signal; /* that it was about to take when it stopped */
     uintptr_t stack_pointer;
-    uint64_t waiting_since; /* see waits.h */
 };
 
 static struct room {
@@ -53,7 +52,7 @@ static struct room {
     _Alignas(16) char buffer[64 * KIB]; /* for a directory, or for registers */
 } *room;
 
-static struct array threads, earlier_threads;
+static struct array threads;
 
 static struct {
     const char *(*work)(void);
@@ -65,22 +64,20 @@ static struct {
 bool threads_start(void)
 {
     return (room = meta_allocate(sizeof *room)) &&
-           array_reserve(&threads, RESERVED_THREADS * sizeof(struct traced)) &&
-           array_reserve(&earlier_threads, threads.capacity);
+           array_reserve(&threads, RESERVED_THREADS * sizeof(struct traced));
 }
 
 /* The kernel lists threads by age, so the next one wanted usually follows the last. */
-static struct traced *find(const struct array *array, int number, size_t *last)
+static bool is_known(int number, size_t *last)
 {
-    size_t count = array->size / sizeof(struct traced);
+    size_t count = threads.size / sizeof(struct traced);
     for (size_t i = 1; i <= count; i++) {
-        struct traced *thread = ARRAY_FIRST(struct traced, *array) + (*last + i) % count;
-        if (thread->number == number) {
+        if (ARRAY_FIRST(struct traced, threads)[(*last + i) % count].number == number) {
             *last += i;
-            return thread;
+            return true;
         }
     }
-    return NULL;
+    return false;
 }
 
 static bool has_ended(int number)
@@ -98,13 +95,10 @@ static bool has_ended(int number)
 
 static const char *ask_to_stop(int number)
 {
-    static size_t last;
     struct traced *thread = array_add(&threads, sizeof *thread);
     if (!thread)
         return NO_MEMORY;
-    const struct traced *earlier = find(&earlier_threads, number, &last);
-    *thread =
-        (struct traced){number, TRACED_GONE, .waiting_since = earlier ? earlier->waiting_since : 0};
+    *thread = (struct traced){number, .state = TRACED_GONE};
     if (SYSTEM_CALL(ptrace, PTRACE_SEIZE, number) != 0)
         return has_ended(number) ? NULL : NO_PERMISSION;
     thread->state = TRACED_ASKED;
@@ -153,8 +147,7 @@ static const char *ask_all_to_stop(bool *is_complete)
             for (; *digit >= '0' && *digit <= '9'; digit++)
                 number = number * 10 + (*digit - '0');
             listed += number != 0;
-            bool is_new =
-                number && number != job.caller && !(known && find(&threads, number, &last));
+            bool is_new = number && number != job.caller && !(known && is_known(number, &last));
             const char *failure = is_new ? ask_to_stop(number) : NULL;
             if (failure)
                 return failure;
@@ -179,7 +172,7 @@ static void note_stop(struct traced *thread, int status)
     if (!transfer_registers(PTRACE_GETREGSET, thread->number, NT_PRSTATUS, &place))
         return;
     thread->stack_pointer = stopped_stack_pointer(&registers);
-    if (wait_mend(&registers, &thread->waiting_since))
+    if (call_mend(&registers))
         transfer_registers(PTRACE_SETREGSET, thread->number, NT_PRSTATUS, &place);
 }
 
@@ -308,10 +301,7 @@ static const char *stop_others_for_work(void)
 
 const char *threads_stop_for(const char *(*work)(void))
 {
-    struct array spare = earlier_threads;
-    earlier_threads = threads;
-    threads = (struct array){spare.items, 0, spare.capacity};
-
+    threads.size = 0;
     job.folder = SYSTEM_CALL(openat, AT_FDCWD, (long)"/proc/self/task", O_RDONLY | O_CLOEXEC);
     if (job.folder < 0)
         return NO_LIST;

@@ -1,68 +1,44 @@
 #include "collect/waits.h"
 
+#include "base/bits.h"
 #include "os/clock.h"
 #include "os/system.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 
-#define FOR_EVER UINT64_MAX
+#define MILLION 1000000
+
+/* In microseconds. It outlasts any machine, and still fits when the time is added. */
+#define FOR_EVER ((uint64_t)1 << 60)
+
+#define URING_HAS_FURTHER_ARGUMENTS 8 /* IORING_ENTER_EXT_ARG, which may give a timeout */
 
 struct wait {
-    bool is_known;
-    uint64_t microseconds;
-    long result; /* of a timeout */
+    enum { OF_NOTHING, IN_MILLISECONDS, IN_TIMESPEC, OF_SOCKET } timeout;
+    int argument; /* that holds the timeout */
+    short event;  /* that the socket waits for */
+    long expiry;  /* the result when the socket's time is up */
 };
 
-static struct wait wait_for(time_t seconds, long microseconds, long result)
+static struct wait wait_of(long number)
 {
-    return (struct wait){
-        true, seconds > INT32_MAX ? FOR_EVER : (uint64_t)(seconds * 1000000 + microseconds),
-        result};
-}
-
-static struct wait wait_in_milliseconds(int timeout)
-{
-    return timeout < 0 ? (struct wait){true, FOR_EVER, 0} : wait_for(0, timeout * 1000L, 0);
-}
-
-/* The kernel has read it already. */
-static struct wait wait_in_timespec(long address, long result)
-{
-    const struct timespec *timeout = (const struct timespec *)address;
-    return timeout ? wait_for(timeout->tv_sec, timeout->tv_nsec / 1000 + 1, result)
-                   : (struct wait){true, FOR_EVER, 0};
-}
-
-static struct wait wait_on_socket(long descriptor, int option, long result)
-{
-    struct timeval timeout = {0};
-    socklen_t size = sizeof timeout;
-    SYSTEM_CALL(getsockopt, descriptor, SOL_SOCKET, option, (long)&timeout, (long)&size);
-    return timerisset(&timeout) ? wait_for(timeout.tv_sec, timeout.tv_usec, result)
-                                : (struct wait){0};
-}
-
-static struct wait wait_of(const struct stopped_call *call)
-{
-    const long *arguments = call->arguments;
-    switch (call->number) {
+    switch (number) {
 #ifdef SYS_epoll_wait
     case SYS_epoll_wait:
 #endif
     case SYS_epoll_pwait:
-        return wait_in_milliseconds((int)arguments[3]);
-    case SYS_epoll_pwait2:
-        return wait_in_timespec(arguments[3], 0);
-    case SYS_io_getevents:
-        return wait_in_timespec(arguments[4], 0);
+        return (struct wait){IN_MILLISECONDS, .argument = 3};
     case SYS_rt_sigtimedwait:
-        return wait_in_timespec(arguments[2], -EAGAIN);
+        return (struct wait){IN_TIMESPEC, .argument = 2};
+    case SYS_epoll_pwait2:
     case SYS_semtimedop:
-        return wait_in_timespec(arguments[3], -EAGAIN);
-    case SYS_semop:
-        return wait_in_timespec(0, 0);
+        return (struct wait){IN_TIMESPEC, .argument = 3};
+    case SYS_io_getevents:
+        return (struct wait){IN_TIMESPEC, .argument = 4};
     case SYS_read:
     case SYS_readv:
     case SYS_recvfrom:
@@ -70,33 +46,105 @@ static struct wait wait_of(const struct stopped_call *call)
     case SYS_recvmmsg:
     case SYS_accept:
     case SYS_accept4:
-        return wait_on_socket(arguments[0], SO_RCVTIMEO, -EAGAIN);
+        return (struct wait){OF_SOCKET, .event = POLLIN, .expiry = -EAGAIN};
     case SYS_write:
     case SYS_writev:
     case SYS_sendto:
     case SYS_sendmsg:
     case SYS_sendmmsg:
     case SYS_sendfile:
-        return wait_on_socket(arguments[0], SO_SNDTIMEO, -EAGAIN);
+        return (struct wait){OF_SOCKET, .event = POLLOUT, .expiry = -EAGAIN};
     case SYS_connect:
-        return wait_on_socket(arguments[0], SO_SNDTIMEO, -EINPROGRESS);
+        return (struct wait){OF_SOCKET, .event = POLLOUT, .expiry = -EINPROGRESS};
     default:
         return (struct wait){0};
     }
 }
 
-bool wait_mend(struct user_regs_struct *registers, uint64_t *since)
+static uint64_t duration_of(time_t seconds, long microseconds)
 {
-    struct stopped_call call = stopped_call_of(registers);
-    struct wait wait = call.result == -EINTR ? wait_of(&call) : (struct wait){0};
-    if (!wait.is_known)
-        return false;
-    uint64_t now = clock_microseconds();
-    if (!call.is_repeated || !*since)
-        *since = now;
-    if (now - *since >= wait.microseconds)
-        stopped_call_return(registers, wait.result);
-    else
-        stopped_call_repeat(registers);
-    return true;
+    return seconds > INT32_MAX ? FOR_EVER : (uint64_t)(seconds * MILLION + microseconds);
+}
+
+static uint64_t socket_timeout(long descriptor, short event)
+{
+    struct timeval timeout = {0};
+    socklen_t size = sizeof timeout;
+    SYSTEM_CALL(getsockopt, descriptor, SOL_SOCKET, event == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO,
+                (long)&timeout, (long)&size);
+    return timerisset(&timeout) ? duration_of(timeout.tv_sec, timeout.tv_usec) : FOR_EVER;
+}
+
+static uint64_t timeout_of(const struct stopped_call *call, struct wait wait)
+{
+    long argument = call->arguments[wait.argument];
+    if (wait.timeout == IN_MILLISECONDS && (int)argument >= 0)
+        return duration_of(0, (int)argument * 1000L);
+    const struct timespec *time = (const struct timespec *)argument; /* the kernel has read it */
+    if (wait.timeout == IN_TIMESPEC && time)
+        return duration_of(time->tv_sec, (time->tv_nsec + 999) / 1000);
+    return wait.timeout == OF_SOCKET ? socket_timeout(argument, wait.event) : FOR_EVER;
+}
+
+enum wait_kind wait_kind(const struct stopped_call *call)
+{
+    struct wait wait = wait_of(call->number);
+    if (timeout_of(call, wait) != FOR_EVER)
+        return WAIT_TIMED;
+    /* A transfer without a timeout is resumed by the kernel, so its EINTR has another cause. */
+    bool is_endless =
+        wait.timeout == IN_MILLISECONDS || wait.timeout == IN_TIMESPEC ||
+        call->number == SYS_semop ||
+        (call->number == SYS_io_uring_enter && !(call->arguments[3] & URING_HAS_FURTHER_ARGUMENTS));
+    return is_endless ? WAIT_ENDLESS : WAIT_UNKNOWN;
+}
+
+static struct timespec time_until(uint64_t deadline)
+{
+    uint64_t left = deadline - min_size(deadline, clock_microseconds());
+    return (struct timespec){(time_t)(left / MILLION), (long)(left % MILLION * 1000)};
+}
+
+uint64_t wait_deadline(long descriptor, short event)
+{
+    return clock_microseconds() + socket_timeout(descriptor, event);
+}
+
+long wait_until_ready(long descriptor, short event, uint64_t deadline)
+{
+    struct timespec left = time_until(deadline);
+    if (!left.tv_sec && !left.tv_nsec)
+        return 0;
+    struct pollfd watched = {(int)descriptor, event, 0};
+    long result = SYSTEM_CALL(ppoll, (long)&watched, 1, (long)&left);
+    return result > 0 ? watched.revents : result;
+}
+
+static struct finishing_result wait_again(const struct stopped_call *call, struct wait wait,
+                                          uint64_t deadline)
+{
+    long arguments[COUNT_OF(call->arguments)];
+    memcpy(arguments, call->arguments, sizeof arguments);
+    struct timespec left = time_until(deadline);
+    if (wait.timeout == IN_MILLISECONDS) {
+        arguments[wait.argument] = left.tv_sec * 1000 + (left.tv_nsec + MILLION - 1) / MILLION;
+    } else if (wait.timeout == IN_TIMESPEC) {
+        arguments[wait.argument] = (long)&left;
+    } else {
+        long events = wait_until_ready(arguments[0], wait.event, deadline);
+        if (events == 0 || events == -EINTR)
+            return (struct finishing_result){events ? events : wait.expiry, false};
+    }
+    return finishing_call(call->number, arguments);
+}
+
+struct finishing_result wait_finish(const struct stopped_call *call)
+{
+    struct wait wait = wait_of(call->number);
+    uint64_t deadline = clock_microseconds() + timeout_of(call, wait);
+    struct finishing_result result;
+    do
+        result = wait_again(call, wait, deadline);
+    while (result.value == -EINTR && result.was_stopped);
+    return result;
 }

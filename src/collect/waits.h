@@ -1,10 +1,18 @@
-/* Most system calls go on by themselves after their thread has been stopped. The few that fail with
- * EINTR instead are made again here. Their timeouts then start anew, so one that has been repeated
- * for long enough is made to time out. */
+/* The waits that fail with EINTR when their thread is stopped; see calls.h. The kernel does not
+ * tell how long one had lasted, so its timeout counts from the first stop. */
 #pragma once
 
 #include "arch/arch.h"
 
-/* For a thread that has just stopped. `*since` belongs to the thread, and lasts from one scan to
- * the next. Returns whether the registers have been changed. */
-bool wait_mend(struct user_regs_struct *registers, uint64_t *since);
+enum wait_kind { WAIT_UNKNOWN, WAIT_ENDLESS, WAIT_TIMED };
+
+enum wait_kind wait_kind(const struct stopped_call *call);
+
+/* Makes the call again, until something other than a stop ends it. */
+struct finishing_result wait_finish(const struct stopped_call *call);
+
+/* When a wait for POLLIN or POLLOUT that begins now has lasted for the socket's timeout. */
+uint64_t wait_deadline(long descriptor, short event);
+
+/* Returns poll's events, zero if time is up, or -EINTR if a signal handler has run. */
+long wait_until_ready(long descriptor, short event, uint64_t deadline);

@@ -15,6 +15,11 @@ static inline uintptr_t stopped_stack_pointer(const struct user_regs_struct *reg
     return registers->sp;
 }
 
+static inline uintptr_t stopped_pc(const struct user_regs_struct *registers)
+{
+    return registers->pc;
+}
+
 /* By the time of the stop, the result has taken the place of the first argument, and the kernel no
  * longer shows that there was a call. So none is known, and none can be made again. */
 static inline struct stopped_call stopped_call_of(const struct user_regs_struct *registers)
@@ -23,12 +28,23 @@ static inline struct stopped_call stopped_call_of(const struct user_regs_struct 
     return (struct stopped_call){.number = -1};
 }
 
-static inline void stopped_call_return(struct user_regs_struct *registers, long result)
-{
-    registers->regs[0] = (unsigned long)result;
-}
-
 static inline void stopped_call_repeat(struct user_regs_struct *registers)
 {
     (void)registers;
+}
+
+static inline void stopped_call_divert(struct user_regs_struct *registers)
+{
+    (void)registers;
+}
+
+static inline struct finishing_result finishing_call(long number, const long arguments[6])
+{
+    return (struct finishing_result){machine_system_call(number, arguments), false};
+}
+
+static inline bool stopped_call_is_finishing(const struct user_regs_struct *registers)
+{
+    (void)registers;
+    return false;
 }

@@ -1,4 +1,4 @@
-core_sources += files('guarded.S', 'machine.c', 'probe_stubs.S', 'rule.c')
+core_sources += files('finishing.S', 'guarded.S', 'machine.c', 'probe_stubs.S', 'rule.c')
 
 # Without the mark, a process that loads us loses its shadow stack.
 port_args = ['-fcf-protection=return']

@@ -1,8 +1,9 @@
 /* x86-64: what the collector must know of pointers, and of a thread that ptrace has stopped. */
 #pragma once
 
+#include "arch/x86_64/layout.h"
+
 #define FURTHER_REGISTER_SETS {NT_PRFPREG, NT_X86_XSTATE}
-#define STACK_RED_ZONE 128
 
 ALWAYS_INLINE uintptr_t machine_address_in(uintptr_t word)
 {
@@ -14,9 +15,10 @@ static inline uintptr_t stopped_stack_pointer(const struct user_regs_struct *reg
     return registers->rsp;
 }
 
-/* No arithmetic sets both the zero flag and the sign flag, and no caller of the kernel expects its
- * flags to be kept. */
-#define FLAGS_OF_REPEATED_CALL 0xc0U
+static inline uintptr_t stopped_pc(const struct user_regs_struct *registers)
+{
+    return registers->rip;
+}
 
 static inline struct stopped_call stopped_call_of(const struct user_regs_struct *registers)
 {
@@ -25,19 +27,34 @@ static inline struct stopped_call stopped_call_of(const struct user_regs_struct 
         (long)registers->rax,
         {(long)registers->rdi, (long)registers->rsi, (long)registers->rdx, (long)registers->r10,
          (long)registers->r8, (long)registers->r9},
-        (registers->eflags & FLAGS_OF_REPEATED_CALL) == FLAGS_OF_REPEATED_CALL,
     };
-}
-
-static inline void stopped_call_return(struct user_regs_struct *registers, long result)
-{
-    registers->rax = (unsigned long)result;
-    registers->eflags &= ~(unsigned long)FLAGS_OF_REPEATED_CALL;
 }
 
 static inline void stopped_call_repeat(struct user_regs_struct *registers)
 {
     enum { ERESTARTNOHAND = 514 };
-    stopped_call_return(registers, -ERESTARTNOHAND);
-    registers->eflags |= FLAGS_OF_REPEATED_CALL;
+    registers->rax = (unsigned long)-ERESTARTNOHAND;
+}
+
+/* In finishing.S. */
+extern HIDDEN const char finishing_start[], finishing_again[], finishing_return[];
+HIDDEN struct finishing_result finishing_system_call(long number, const long arguments[6]);
+
+static inline void stopped_call_divert(struct user_regs_struct *registers)
+{
+    const char *landing = stopped_call_is_finishing(registers) ? finishing_again : finishing_start;
+    registers->r11 = registers->rax;
+    registers->rcx = registers->rip;
+    registers->rip = (uintptr_t)landing;
+    stopped_call_repeat(registers);
+}
+
+static inline struct finishing_result finishing_call(long number, const long arguments[6])
+{
+    return finishing_system_call(number, arguments);
+}
+
+static inline bool stopped_call_is_finishing(const struct user_regs_struct *registers)
+{
+    return registers->rip == (uintptr_t)finishing_return;
 }

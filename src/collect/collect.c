@@ -12,7 +12,6 @@
 #include "pool/runs.h"
 #include "space/purge_queue.h"
 #include "space/recycle.h"
-#include "thread/bin.h"
 #include "thread/tidy.h"
 
 #include <string.h>
@@ -154,8 +153,6 @@ static NOINLINE size_t collect(enum reason reason, enum urgency urgency)
     uint64_t attempts_before = attempts();
     uint64_t reclaimed_before = LOAD(totals.reclaimed);
     if (reason != FOR_PAGES) {
-        if (this_thread.heap)
-            bins_release(this_thread.heap);
         heaps_reclaim();
         pools_trim(0);
     }

@@ -5,7 +5,6 @@
 #include "pool/range_pages.h"
 #include "pool/runs.h"
 #include "space/purge_queue.h"
-#include "thread/bin.h"
 #include "thread/release.h"
 #include "thread/tidy.h"
 
@@ -52,8 +51,6 @@ size_t core_usable_size(const void *pointer, const struct frame *frame)
 
 bool core_trim(size_t keep)
 {
-    if (this_thread.heap)
-        bins_release(this_thread.heap);
     heaps_reclaim();
     POLICIES_CALL(trim, );
     bool purged = pools_trim(keep);

@@ -97,6 +97,8 @@ void heap_note_time(struct heap *heap)
 
 void heaps_reclaim(void)
 {
+    if (this_thread.heap)
+        bins_release(this_thread.heap);
     for (uint32_t number = 0; number < heaps_count(); number++)
         heap_reclaim(heap_numbered(number));
 }

@@ -21,5 +21,5 @@ static inline bool heap_continue(struct heap *heap)
     return heap_restart_countdown(heap);
 }
 
-/* Takes the parked buckets of every heap. */
+/* Gives back this thread's buckets, and takes the parked ones of every other heap. */
 void heaps_reclaim(void);

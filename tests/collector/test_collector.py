@@ -2,8 +2,10 @@
 
 import re
 import signal
+from pathlib import Path
 
 import pytest
+from compiler.rebuild import NULLIFY, passes, rebuild
 from harness import need, run
 from support.cases import EXIT_SKIP, GIB, KIB, LINK_CLING, MIB, TIB, Heap, Program, figures
 
@@ -83,6 +85,11 @@ def test_the_addresses_of_ended_threads_come_back():
 def test_addresses_pass_between_sites_under_a_limit(size):
     assert Heap("site").run(PROGRAM, "phases_under_a_limit", size).returncode != 0
     Heap("site").check(PROGRAM, "phases_under_a_limit", size, options="collect=1")
+
+
+def test_under_nullify_they_stay_mapped():
+    program = rebuild(str(Path(__file__).parent / "programs/rebuilt.c"), NULLIFY)
+    passes(program, "places_in_reclaimed_memory_can_still_be_read", options="collect=1")
 
 
 @pytest.mark.parametrize("policy", ["once", "trap"])

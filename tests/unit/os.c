@@ -115,6 +115,15 @@ TEST(zeroing_is_exact_whether_or_not_a_purge_works)
     expect_exact_zeroing();
 }
 
+TEST(a_reset_gives_zeros_where_no_purge_works)
+{
+    kernel.is_old = kernel.is_locked = true;
+    char *pages = filled_mapping(128 * KIB);
+    assert_false(vm_purge(pages, 128 * KIB));
+    vm_reset(pages, 128 * KIB);
+    assert_null(memchr(pages, 1, 128 * KIB));
+}
+
 TEST(mapping_at_an_address_replaces_nothing)
 {
     char *page = filled_mapping(SMALL_PAGE);
@@ -139,4 +148,5 @@ RUN_TESTS(cmocka_unit_test(without_getrandom_each_placement_still_differs),
           cmocka_unit_test(the_forking_thread_passes_through_its_locks),
           cmocka_unit_test(a_purge_spares_the_pages_that_it_covers_in_part),
           cmocka_unit_test(zeroing_is_exact_whether_or_not_a_purge_works),
+          cmocka_unit_test(a_reset_gives_zeros_where_no_purge_works),
           cmocka_unit_test(mapping_at_an_address_replaces_nothing))

@@ -1,8 +1,13 @@
 #include "unit.h"
 
+#include "collect/collect.h"
 #include "core/free.h"
 #include "pool/pool.h"
+#include "site/site.h"
 #include "space/meta.h"
+
+#include <pthread.h>
+#include <unistd.h>
 
 static void expect_scrubbed(const char *object, size_t size)
 {
@@ -81,9 +86,38 @@ TEST(a_request_beyond_any_address_space_changes_nothing)
     assert_int_equal(rig_live_objects(), 1);
 }
 
+static uint64_t scans_tried(void)
+{
+    struct cling_stats stats;
+    collector_add_statistics(&stats);
+    return stats.scans + stats.failed_scans;
+}
+
+static void *ask_for_a_scan(void *unused)
+{
+    collect_now();
+    return unused;
+}
+
+/* A merge moves runs from one pool to another, with only that lock held throughout. */
+TEST(a_scan_waits_while_pools_may_be_merging)
+{
+    start("policy=once:collect=1");
+    pthread_t thread;
+    in_thread(ask_for_a_scan, NULL);
+    lock_acquire(&sites_lock);
+    assert_int_equal(pthread_create(&thread, NULL, ask_for_a_scan, NULL), 0);
+    usleep(100000);
+    assert_int_equal(scans_tried(), 1);
+    lock_release(&sites_lock);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    assert_int_equal(scans_tried(), 2);
+}
+
 RUN_TESTS(cmocka_unit_test(zero_scrubs_objects_of_every_size),
           cmocka_unit_test(zero_scrubs_what_realloc_leaves_where_no_purge_works),
           cmocka_unit_test(once_fails_at_its_budget_if_told_to),
           cmocka_unit_test(once_goes_on_as_site_and_leaves_its_old_addresses_dead),
           cmocka_unit_test(context_leaves_nothing_of_an_ended_threads_pools),
+          cmocka_unit_test(a_scan_waits_while_pools_may_be_merging),
           cmocka_unit_test(a_request_beyond_any_address_space_changes_nothing))

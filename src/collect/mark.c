@@ -138,27 +138,49 @@ static void scrub(char *slot, size_t size)
             *word = 0;
 }
 
-static void mark_slot(const struct suspect *bucket, size_t slot)
+/* Which of these slots, of the word that starts at `first`, are pointed to. */
+static uint64_t slots_reached(const struct suspect *bucket, size_t first, uint64_t slots)
+{
+    uint64_t reached = 0;
+    for (; slots; slots &= slots - 1) {
+        char *start = bucket->start + (first + (size_t)__builtin_ctzl(slots)) * bucket->unit;
+        intptr_t end = target_of(start + bucket->unit) + 1;
+        if (targets_have_any(space.targets[true], target_of(start), end) ||
+            targets_have_any(space.targets[false], target_of(start), end)) {
+            reached |= slots & -slots;
+            __builtin_prefetch(start); /* for the scrubbing */
+        }
+    }
+    return reached;
+}
+
+static void keep_slot(const struct suspect *bucket, size_t slot)
 {
     char *start = bucket->start + slot * bucket->unit;
-    intptr_t first = target_of(start);
-    intptr_t end = target_of(start + bucket->unit);
-    if (!targets_have_any(space.targets[true], first, end + 1) &&
-        !targets_have_any(space.targets[false], first, end + 1))
-        return;
-    suspect_marks(bucket, slot)->unreached &= ~bitmap_mask(slot);
     scrub(start, bucket->unit);
-    if (targets_have_any(space.targets[true], first, end))
+    if (targets_have_any(space.targets[true], target_of(start), target_of(start + bucket->unit)))
         count_dangling(descriptor_kind(bucket->head) == KIND_BUCKET
                            ? LOAD(bucket->head->site)
                            : once_site_of(bucket->head, slot),
                        bucket->unit);
 }
 
+static void mark_slots(const struct suspect *bucket)
+{
+    uint64_t reached[COUNT_OF(bucket->head->free_slots)];
+    size_t words = bitmap_words(suspect_units(bucket));
+    for (size_t word = 0; word < words; word++) {
+        struct marks *marks = suspect_marks(bucket, word * WORD_BITS);
+        reached[word] = slots_reached(bucket, word * WORD_BITS, marks->unreached);
+        marks->unreached &= ~reached[word];
+    }
+    for (size_t word = 0; word < words; word++)
+        for (uint64_t left = reached[word]; left; left &= left - 1)
+            keep_slot(bucket, word * WORD_BITS + (size_t)__builtin_ctzl(left));
+}
+
 void marks_finish(void)
 {
     FOR_EACH (struct suspect, bucket, suspects.buckets)
-        for (size_t first = 0; first < suspect_units(bucket); first += WORD_BITS)
-            for (uint64_t left = suspect_marks(bucket, first)->unreached; left; left &= left - 1)
-                mark_slot(bucket, first + (size_t)__builtin_ctzl(left));
+        mark_slots(bucket);
 }

@@ -163,8 +163,8 @@ static NOINLINE size_t collect(enum reason reason, enum urgency urgency)
     lock_acquire(&sites_lock); /* pools are merged under it */
     allocator_locks(lock_take);
     /* Only now, since a runtime may have stopped a lock's holder by a signal, and want this thread
-     * too. A sandbox may answer a forbidden call from a handler. */
-    signal_mask mask = signal_set_mask(ALL_SIGNALS & ~SIGNAL_BIT(SIGSYS));
+     * too. */
+    signal_mask mask = signal_set_mask(SIGNALS_THAT_CAN_WAIT);
     lock_begin_fork();
     const char *failure = urgency == AT_ONCE || attempts() == attempts_before
                               ? scan_and_reclaim(reason, stack_is_plain)

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <termios.h>
+#include <unistd.h>
 
 /* The kernel moves no more in one call. */
 #define TRANSFER_MAX 0x7ffff000
@@ -31,14 +32,6 @@ struct transfer {
 
 enum file { FILE_OTHER, FILE_REGULAR, FILE_PIPE, FILE_STREAM, FILE_DATAGRAMS, FILE_GENERATOR };
 
-static enum file file_of_socket(long descriptor)
-{
-    int type = 0;
-    socklen_t size = sizeof type;
-    SYSTEM_CALL(getsockopt, descriptor, SOL_SOCKET, SO_TYPE, (long)&type, (long)&size);
-    return type == SOCK_STREAM ? FILE_STREAM : FILE_DATAGRAMS;
-}
-
 static enum file file_of_device(long descriptor, dev_t device)
 {
     enum { MEMORY = 1, ZERO = 5, RANDOM = 8, URANDOM = 9 };
@@ -57,7 +50,7 @@ static enum file file_of(long descriptor)
         return FILE_OTHER;
     SYSTEM_CALL(newfstatat, descriptor, (long)"", (long)&status, AT_EMPTY_PATH);
     if (S_ISSOCK(status.st_mode))
-        return file_of_socket(descriptor);
+        return socket_option(descriptor, SO_TYPE) == SOCK_STREAM ? FILE_STREAM : FILE_DATAGRAMS;
     if (S_ISCHR(status.st_mode))
         return file_of_device(descriptor, status.st_rdev);
     if (S_ISFIFO(status.st_mode))
@@ -107,19 +100,45 @@ static struct transfer transfer_asked(const struct stopped_call *call)
     }
 }
 
+static bool is_in_messages(const struct transfer *transfer)
+{
+    return transfer->number == SYS_sendmmsg || transfer->number == SYS_recvmmsg;
+}
+
 /* What is left of the piece that `offset` lies in. Past the end, that is empty. */
 static struct iovec transfer_piece(const struct transfer *transfer, size_t offset)
 {
     const struct iovec *pieces = transfer->pieces ? transfer->pieces : &transfer->only;
     size_t count = transfer->pieces ? transfer->piece_count : 1;
-    bool is_in_messages = transfer->number == SYS_sendmmsg || transfer->number == SYS_recvmmsg;
-    size_t unit = is_in_messages ? sizeof(struct mmsghdr) : 1;
+    size_t unit = is_in_messages(transfer) ? sizeof(struct mmsghdr) : 1;
     size_t allowed = TRANSFER_MAX - min_size(offset, TRANSFER_MAX);
     for (size_t i = 0; i < count; offset -= pieces[i++].iov_len)
         if (offset < pieces[i].iov_len)
             return (struct iovec){(void *)((uintptr_t)pieces[i].iov_base + offset * unit),
                                   min_size(pieces[i].iov_len - offset, allowed)};
     return (struct iovec){0};
+}
+
+static bool file_has_more(long descriptor, const off_t *offset)
+{
+    struct stat status = {0};
+    SYSTEM_CALL(newfstatat, descriptor, (long)"", (long)&status, AT_EMPTY_PATH);
+    return (offset ? *offset : SYSTEM_CALL(lseek, descriptor, 0, SEEK_CUR)) < status.st_size;
+}
+
+/* recvmmsg writes back what is left of its timeout. */
+static bool has_time_left(const struct timespec *timeout)
+{
+    return !timeout || timeout->tv_sec || timeout->tv_nsec;
+}
+
+/* Whether anything but its count has ended the call. */
+static bool has_ended(const struct stopped_call *call)
+{
+    const long *arguments = call->arguments;
+    if (call->number == SYS_sendfile)
+        return !file_has_more(arguments[1], (const off_t *)arguments[2]);
+    return call->number == SYS_recvmmsg && !has_time_left((const struct timespec *)arguments[4]);
 }
 
 /* Whether the transfer waits until it is complete. It may change to a more fitting call. */
@@ -155,7 +174,7 @@ static bool transfer_find(const struct stopped_call *call, struct transfer *tran
 {
     *transfer = transfer_asked(call);
     return transfer->number >= 0 && transfer_piece(transfer, (size_t)call->result).iov_len &&
-           transfer_fit(transfer, call->arguments[0]);
+           transfer_fit(transfer, call->arguments[0]) && !has_ended(call);
 }
 
 bool transfer_is_cut_short(const struct stopped_call *call)
@@ -168,27 +187,35 @@ bool transfer_is_cut_short(const struct stopped_call *call)
 static bool forget_interruption(long descriptor)
 {
     enum { ERESTARTSYS = 512 };
-    int error = 0;
-    socklen_t size = sizeof error;
-    SYSTEM_CALL(getsockopt, descriptor, SOL_SOCKET, SO_ERROR, (long)&error, (long)&size);
+    int error = socket_option(descriptor, SO_ERROR);
     return error == 0 || error == EINTR || error == ERESTARTSYS;
 }
 
-/* The waiting is done here, where any signal handler ends it, as it ends a transfer that has begun.
- * A broken connection keeps its error for the program's next call. */
-static bool transfer_await(const struct transfer *transfer, long descriptor, uint64_t deadline)
+/* An error stays with the socket, for the program's next call. */
+static bool is_broken(const struct transfer *transfer, long descriptor, long events)
 {
-    if (transfer->number == SYS_getrandom)
-        return true;
-    if (transfer->number == SYS_recvmmsg && !forget_interruption(descriptor))
-        return false;
-    long events = wait_until_ready(descriptor, transfer->event, deadline);
-    if (events <= 0 || !(events & POLLERR) || !(events & POLLHUP))
-        return events > 0;
+    if (!(events & POLLERR) || is_in_messages(transfer))
+        return events & POLLERR;
     int unread = 0;
     if (transfer->event == POLLIN)
         SYSTEM_CALL(ioctl, descriptor, FIONREAD, (long)&unread);
-    return unread > 0;
+    return events & POLLHUP && !unread;
+}
+
+/* The waiting is done here, where any signal handler ends it, as it ends a transfer that has begun.
+ * Returns whether to go on. */
+static bool transfer_await(const struct transfer *transfer, long descriptor, uint64_t deadline,
+                           signal_mask mask)
+{
+    if (transfer->number == SYS_recvmmsg && !forget_interruption(descriptor))
+        return false;
+    if (transfer->event) {
+        long events = wait_until_ready(descriptor, transfer->event, deadline, &mask);
+        if (events <= 0 || is_broken(transfer, descriptor, events))
+            return false;
+    }
+    /* A descriptor that was ready has kept any signal waiting. */
+    return SYSTEM_CALL(ppoll, 0, 0, (long)&(struct timespec){0}, (long)&mask, sizeof mask) == 0;
 }
 
 static struct finishing_result transfer_move(const struct transfer *transfer, const long *asked,
@@ -205,23 +232,42 @@ static struct finishing_result transfer_move(const struct transfer *transfer, co
                           (long[6]){asked[0], start, size, transfer->flags, timeout});
 }
 
-long transfer_finish(const struct stopped_call *call)
+static uint64_t transfer_deadline(const struct transfer *transfer, long descriptor)
 {
-    struct transfer transfer;
-    if (!transfer_find(call, &transfer))
-        return call->result;
+    return transfer->event ? wait_deadline(descriptor, transfer->event) : 0;
+}
+
+static size_t move_the_rest(const struct stopped_call *call, const struct transfer *transfer,
+                            signal_mask mask)
+{
     long descriptor = call->arguments[0];
-    uint64_t deadline = transfer.event ? wait_deadline(descriptor, transfer.event) : 0;
+    uint64_t deadline = transfer_deadline(transfer, descriptor);
     size_t done = (size_t)call->result;
-    while (transfer_piece(&transfer, done).iov_len &&
-           transfer_await(&transfer, descriptor, deadline)) {
-        size_t from = transfer.flags & MSG_PEEK ? 0 : done;
-        struct iovec piece = transfer_piece(&transfer, from);
-        struct finishing_result moved = transfer_move(&transfer, call->arguments, piece);
+    while (transfer_piece(transfer, done).iov_len && !has_ended(call) &&
+           transfer_await(transfer, descriptor, deadline, mask)) {
+        size_t from = transfer->flags & MSG_PEEK ? 0 : done;
+        struct iovec piece = transfer_piece(transfer, from);
+        signal_set_mask(mask);
+        struct finishing_result moved = transfer_move(transfer, call->arguments, piece);
+        signal_set_mask(SIGNALS_THAT_CAN_WAIT);
         if (moved.value > 0)
             done = from + (size_t)moved.value;
         if (moved.value < (long)piece.iov_len && !moved.was_stopped)
             break;
+        /* The other calls may give each of their waits the whole timeout. */
+        if (moved.value > 0 && transfer->number != SYS_recvfrom)
+            deadline = transfer_deadline(transfer, descriptor);
     }
-    return (long)done;
+    return done;
+}
+
+/* Signals are held back between the waits, where a handler would run unnoticed. */
+long transfer_finish(const struct stopped_call *call)
+{
+    signal_mask mask = signal_set_mask(SIGNALS_THAT_CAN_WAIT);
+    struct transfer transfer;
+    long done =
+        transfer_find(call, &transfer) ? (long)move_the_rest(call, &transfer, mask) : call->result;
+    signal_set_mask(mask);
+    return done;
 }

@@ -21,7 +21,6 @@ struct wait {
     enum { OF_NOTHING, IN_MILLISECONDS, IN_TIMESPEC, OF_SOCKET } timeout;
     int argument; /* that holds the timeout */
     short event;  /* that the socket waits for */
-    long expiry;  /* the result when the socket's time is up */
 };
 
 static struct wait wait_of(long number)
@@ -46,16 +45,15 @@ static struct wait wait_of(long number)
     case SYS_recvmmsg:
     case SYS_accept:
     case SYS_accept4:
-        return (struct wait){OF_SOCKET, .event = POLLIN, .expiry = -EAGAIN};
+        return (struct wait){OF_SOCKET, .event = POLLIN};
     case SYS_write:
     case SYS_writev:
     case SYS_sendto:
     case SYS_sendmsg:
     case SYS_sendmmsg:
     case SYS_sendfile:
-        return (struct wait){OF_SOCKET, .event = POLLOUT, .expiry = -EAGAIN};
     case SYS_connect:
-        return (struct wait){OF_SOCKET, .event = POLLOUT, .expiry = -EINPROGRESS};
+        return (struct wait){OF_SOCKET, .event = POLLOUT};
     default:
         return (struct wait){0};
     }
@@ -64,6 +62,14 @@ static struct wait wait_of(long number)
 static uint64_t duration_of(time_t seconds, long microseconds)
 {
     return seconds > INT32_MAX ? FOR_EVER : (uint64_t)(seconds * MILLION + microseconds);
+}
+
+int socket_option(long descriptor, int name)
+{
+    int value = 0;
+    socklen_t size = sizeof value;
+    SYSTEM_CALL(getsockopt, descriptor, SOL_SOCKET, name, (long)&value, (long)&size);
+    return value;
 }
 
 static uint64_t socket_timeout(long descriptor, short event)
@@ -110,14 +116,22 @@ uint64_t wait_deadline(long descriptor, short event)
     return clock_microseconds() + socket_timeout(descriptor, event);
 }
 
-long wait_until_ready(long descriptor, short event, uint64_t deadline)
+long wait_until_ready(long descriptor, short event, uint64_t deadline, const signal_mask *mask)
 {
     struct timespec left = time_until(deadline);
     if (!left.tv_sec && !left.tv_nsec)
         return 0;
     struct pollfd watched = {(int)descriptor, event, 0};
-    long result = SYSTEM_CALL(ppoll, (long)&watched, 1, (long)&left);
+    long result = SYSTEM_CALL(ppoll, (long)&watched, 1, (long)&left, (long)mask, sizeof *mask);
     return result > 0 ? watched.revents : result;
+}
+
+/* A local connection is made at once or not at all. */
+static long result_of_expiry(const struct stopped_call *call)
+{
+    bool goes_on =
+        call->number == SYS_connect && socket_option(call->arguments[0], SO_DOMAIN) != AF_UNIX;
+    return goes_on ? -EINPROGRESS : -EAGAIN;
 }
 
 static struct finishing_result wait_again(const struct stopped_call *call, struct wait wait,
@@ -131,9 +145,9 @@ static struct finishing_result wait_again(const struct stopped_call *call, struc
     } else if (wait.timeout == IN_TIMESPEC) {
         arguments[wait.argument] = (long)&left;
     } else {
-        long events = wait_until_ready(arguments[0], wait.event, deadline);
+        long events = wait_until_ready(arguments[0], wait.event, deadline, NULL);
         if (events == 0 || events == -EINTR)
-            return (struct finishing_result){events ? events : wait.expiry, false};
+            return (struct finishing_result){events ? events : result_of_expiry(call), false};
     }
     return finishing_call(call->number, arguments);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "os/signal_calls.h"
 
 enum wait_kind { WAIT_UNKNOWN, WAIT_ENDLESS, WAIT_TIMED };
 
@@ -14,5 +15,8 @@ struct finishing_result wait_finish(const struct stopped_call *call);
 /* When a wait for POLLIN or POLLOUT that begins now has lasted for the socket's timeout. */
 uint64_t wait_deadline(long descriptor, short event);
 
-/* Returns poll's events, zero if time is up, or -EINTR if a signal handler has run. */
-long wait_until_ready(long descriptor, short event, uint64_t deadline);
+/* Returns poll's events, zero if time is up, or -EINTR if a signal handler has run. The thread has
+ * `mask` meanwhile, unless that is NULL. */
+long wait_until_ready(long descriptor, short event, uint64_t deadline, const signal_mask *mask);
+
+int socket_option(long descriptor, int name);

@@ -9,6 +9,9 @@
 typedef uint64_t signal_mask;
 
 #define SIGNAL_BIT(number) ((signal_mask)1 << ((number) - 1))
+
+/* A sandbox may answer a forbidden call from a handler. */
+#define SIGNALS_THAT_CAN_WAIT (ALL_SIGNALS & ~SIGNAL_BIT(SIGSYS))
 #define ALL_SIGNALS (~(signal_mask)0)
 
 /* Sets this thread's mask, and returns the old one. */

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from compiler.rebuild import NULLIFY, passes, rebuild
-from harness import need, run
+from harness import need, run, statistics
 from support.cases import EXIT_SKIP, GIB, KIB, LINK_CLING, MIB, TIB, Heap, Program, figures
 
 PROGRAM = Program(__file__, "hidden.c", "roots.c", "hosts.c", "bounds.c", flags=LINK_CLING)
@@ -89,7 +89,9 @@ def test_addresses_pass_between_sites_under_a_limit(size):
 
 def test_under_nullify_they_stay_mapped():
     program = rebuild(str(Path(__file__).parent / "programs/rebuilt.c"), NULLIFY)
-    passes(program, "places_in_reclaimed_memory_can_still_be_read", options="collect=1")
+    case = "places_in_reclaimed_memory_can_still_be_read"
+    result = passes(program, case, options="collect=1:stats=1")
+    assert statistics(result.stderr)["reclaimed_bytes"] >= 300 * MIB
 
 
 @pytest.mark.parametrize("policy", ["once", "trap"])

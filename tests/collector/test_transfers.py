@@ -8,7 +8,7 @@ from support.cases import LINK_CLING, Heap, Program
 PROGRAM = Program(__file__, "hidden.c", "transfers.c", flags=LINK_CLING)
 
 pytestmark = pytest.mark.skipif(
-    platform.machine() != "x86_64", reason="only on x86-64 can an interrupted call be finished"
+    platform.machine() != "x86_64", reason="not on aarch64: a stopped call cannot be finished"
 )
 
 
@@ -48,3 +48,8 @@ def test_all_is_received(channel, call):
 )
 def test_a_call_is(case):
     check(case)
+
+
+@pytest.mark.full
+def test_a_call_that_has_moved_nothing_skips_nothing():
+    check("scans_follow_closely")

@@ -1,12 +1,16 @@
 #include "unit.h"
 
+#include "collect/calls.h"
 #include "collect/collect.h"
 #include "core/free.h"
 #include "pool/pool.h"
 #include "site/site.h"
 #include "space/meta.h"
 
+#include <gnu/libc-version.h>
 #include <pthread.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static void expect_scrubbed(const char *object, size_t size)
@@ -114,10 +118,35 @@ TEST(a_scan_waits_while_pools_may_be_merging)
     assert_int_equal(scans_tried(), 2);
 }
 
+TEST(a_call_about_to_restart_is_not_taken_for_a_transfer)
+{
+#ifdef __x86_64__
+    start("collect=1");
+    int ends[2];
+    char bytes[100];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    uintptr_t in_libc = (uintptr_t)gnu_get_libc_version();
+    struct user_regs_struct registers = {.orig_rax = SYS_recvfrom,
+                                         .rax = SYS_recvfrom,
+                                         .rdi = (uintptr_t)ends[0],
+                                         .rsi = (uintptr_t)bytes,
+                                         .rdx = sizeof bytes,
+                                         .r10 = MSG_WAITALL,
+                                         .rip = in_libc,
+                                         .rcx = in_libc + 2};
+    assert_false(call_mend(&registers));
+    registers.rip = registers.rcx; /* now rax is a count */
+    assert_true(call_mend(&registers));
+#else
+    skip();
+#endif
+}
+
 RUN_TESTS(cmocka_unit_test(zero_scrubs_objects_of_every_size),
           cmocka_unit_test(zero_scrubs_what_realloc_leaves_where_no_purge_works),
           cmocka_unit_test(once_fails_at_its_budget_if_told_to),
           cmocka_unit_test(once_goes_on_as_site_and_leaves_its_old_addresses_dead),
           cmocka_unit_test(context_leaves_nothing_of_an_ended_threads_pools),
           cmocka_unit_test(a_scan_waits_while_pools_may_be_merging),
+          cmocka_unit_test(a_call_about_to_restart_is_not_taken_for_a_transfer),
           cmocka_unit_test(a_request_beyond_any_address_space_changes_nothing))

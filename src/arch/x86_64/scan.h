@@ -20,10 +20,12 @@ static inline uintptr_t stopped_pc(const struct user_regs_struct *registers)
     return registers->rip;
 }
 
+/* A call leaves its return address in rcx. Once the kernel has stepped back to repeat it, the two
+ * differ, and rax holds the call's number again. */
 static inline struct stopped_call stopped_call_of(const struct user_regs_struct *registers)
 {
     return (struct stopped_call){
-        (long)registers->orig_rax,
+        registers->rcx == registers->rip ? (long)registers->orig_rax : -1,
         (long)registers->rax,
         {(long)registers->rdi, (long)registers->rsi, (long)registers->rdx, (long)registers->r10,
          (long)registers->r8, (long)registers->r9},

@@ -4,28 +4,32 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
-static OPAQUE void point_from_a_large_object(size_t site, size_t size, void *target)
+static OPAQUE void point_from_a_large_object(void *target)
 {
-    void *volatile *holder = allocate_at(site, size);
+    void *volatile *holder = allocate_at(0, 300 * MIB);
     CHECK(holder);
-    for (size_t at = 0; at < size; at += MIB)
-        holder[at / sizeof *holder] = target;
+    holder[100 * MIB / sizeof *holder] = target;
     free((void *)holder);
 }
 
-// Each phase needs most of the limit, so the earlier ones' addresses have to be reclaimed.
+static OPAQUE void clear_stack(void)
+{
+    char used[16 * KIB];
+    explicit_bzero(used, sizeof used);
+}
+
 CASE(places_in_reclaimed_memory_can_still_be_read)
 {
     sigset_t all;
     sigfillset(&all);
     CHECK(pthread_sigmask(SIG_BLOCK, &all, NULL) == 0);
     CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){512 * MIB, 512 * MIB}) == 0);
-    for (size_t site = 0; site < 6; site++) {
-        void *target = hide_pointer(malloc(16));
-        point_from_a_large_object(2 * site, 280 * MIB, target);
-        point_from_a_large_object(2 * site + 1, 40 * MIB, NULL);
-        free(target);
-    }
+    void *target = hide_pointer(malloc(16));
+    point_from_a_large_object(target);
+    clear_stack();
+    CHECK(!allocate_at(1, 511 * MIB)); // which makes the collector give back all that it can
+    free(target);
 }

@@ -19,6 +19,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #define SIZE MIB
@@ -274,6 +275,91 @@ CASE(finished_until_the_timeout)
     for (begin(write_all); !has_returned; usleep(300))
         cling_collect();
     CHECK(end() == recv(far_end, received, SIZE, MSG_DONTWAIT));
+}
+
+CASE(finished_although_progress_outlasts_the_timeout)
+{
+    connect_by("unix");
+    set_timeouts(near_end, (struct timeval){2, 0});
+    begin(write_all);
+    for (size_t done = 0; done < SIZE; done += 2 * STEP) {
+        scan_while_blocked();
+        usleep(has_returned ? 0 : 600000);
+        CHECK(!has_returned || result == SIZE);
+        CHECK(recv(far_end, received, 2 * STEP, MSG_WAITALL) == 2 * STEP);
+    }
+    CHECK(end() == SIZE);
+}
+
+static void *scan_without_a_break(void *unused)
+{
+    for (;;)
+        cling_collect();
+    return unused;
+}
+
+static void *receive_record(void *descriptor)
+{
+    char bytes[100] = "";
+    CHECK(recv((int)(long)descriptor, bytes, sizeof bytes, MSG_WAITALL) == sizeof bytes);
+    CHECK(all_bytes_are(bytes, 12, sizeof bytes));
+    return NULL;
+}
+
+// Now and then a scan catches a thread whose call the kernel is about to restart after the last.
+CASE(scans_follow_closely)
+{
+    pthread_t threads[32];
+    int ends[COUNT(threads)][2];
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends[i]) == 0);
+        CHECK(pthread_create(&threads[i], NULL, receive_record, (void *)(long)ends[i][0]) == 0);
+    }
+    for (int i = 0; i < 6000; i++)
+        cling_collect();
+    for (size_t i = 0; i < COUNT(threads); i++)
+        CHECK(write(ends[i][1], memset(sent, 12, 100), 100) == 100 &&
+              pthread_join(threads[i], NULL) == 0);
+}
+
+static long receive_late_messages(void)
+{
+    for (int i = 0; i < 5000; i++) {
+        CHECK(write(far_end, sent, 1) == 1);
+        CHECK(recvmmsg(near_end, in_messages(received), 2, 0, &(struct timespec){0, 1}) == 1);
+    }
+    return 0;
+}
+
+CASE(finished_unless_its_own_time_is_up)
+{
+    connect_by("datagrams");
+    CHECK(pthread_create(&(pthread_t){0}, NULL, scan_without_a_break, NULL) == 0);
+    begin(receive_late_messages);
+    CHECK(end() == 0);
+}
+
+static long connect_to_a_full_queue(void)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    CHECK(bind(listener, (struct sockaddr *)&address, sizeof address.sun_family) == 0);
+    CHECK(listen(listener, 0) == 0 &&
+          getsockname(listener, (struct sockaddr *)&address, &size) == 0);
+    for (;;) {
+        int client = socket(AF_UNIX, SOCK_STREAM, 0);
+        set_timeouts(client, (struct timeval){0, 50000});
+        if (connect(client, (struct sockaddr *)&address, size) != 0)
+            return errno;
+    }
+}
+
+CASE(finished_with_the_error_of_its_kind_of_socket)
+{
+    for (begin(connect_to_a_full_queue); !has_returned; usleep(300))
+        cling_collect();
+    CHECK(end() == EAGAIN);
 }
 
 // SIGPIPE would end the process.

@@ -13,7 +13,7 @@ from harness import LIBRARY, ROOT, need, run, unwinder
 from support.cases import GLIBC, MIB, SITE, figures
 
 LIMIT = 96 * MIB
-CALL_IN_SOURCE = r"\bSYSTEM_CALL\(\s*(\w+)|(?<!case )(?<!ifdef )\bSYS_(\w+)"
+CALL_IN_SOURCE = r"\bSYSTEM_CALL\(\s*(\w+)|(?<!case )(?<!ifdef )(?<![=!]= )\bSYS_(\w+)"
 NEVER_REUSE = ("once", "trap")
 
 # What was one-time memory is lost: a context's first objects, or all up to the address budget.
@@ -129,7 +129,7 @@ def test_systemds_usual_filter_allows_every_published_call():
         return {call for name in names for call in (allowed(name) if name[0] == "@" else [name])}
 
     published = {name for _, names in table_of_calls() for name in names}
-    assert published - allowed("@system-service") == {"ptrace"}
+    assert published - allowed("@system-service") == {"mincore", "ptrace"}
 
 
 def test_the_seccomp_filter_stops_a_call_that_is_not_listed():

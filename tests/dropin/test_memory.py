@@ -7,6 +7,9 @@ from dropin.binaries import DROPIN
 from harness import need
 from support.cases import GIB, KIB, MIB
 
+# Under trap, memory grows until the history of frees is full.
+SHORT_HISTORY = "history=1000"
+
 slow_under_trap = pytest.mark.full_under("trap")
 counts_rss = pytest.mark.except_policy("trap", reason="RSS counts a page once for each object")
 
@@ -53,7 +56,8 @@ def test_page_tables_and_metadata_stay_flat_while_100_gb_pass_through(cling):
 
 @pytest.mark.full
 def test_they_stay_flat_while_100_gb_of_smaller_objects_pass_through(cling):
-    check_flat(cling.check(DROPIN, "pass_through_a_tiny_live_set", 100 * GIB, 256 * KIB))
+    case = "pass_through_a_tiny_live_set"
+    check_flat(cling.check(DROPIN, case, 100 * GIB, 256 * KIB, options=SHORT_HISTORY))
 
 
 def test_sparse_pools_do_not_swell_into_huge_pages(cling):
@@ -68,13 +72,13 @@ def test_500_threads_with_an_object_from_each_of_200_sites_stay_under_64_mib(cli
 
 @slow_under_trap
 def test_a_producer_and_a_consumer_stay_flat(cling):
-    result = cling.check(DROPIN, "produce_and_consume")
+    result = cling.check(DROPIN, "produce_and_consume", options=SHORT_HISTORY)
     assert result["late"] < result["early"] + 4 * MIB
 
 
 @slow_under_trap
 def test_10000_short_threads_stay_flat(cling):
-    result = cling.check(DROPIN, "short_threads", 10_000)
+    result = cling.check(DROPIN, "short_threads", 10_000, options=SHORT_HISTORY)
     assert result["late"] < result["early"] + 4 * MIB
 
 

@@ -8,8 +8,8 @@
 #define LARGE_BYTES (256 * MIB)
 #define SCANS 8
 
-// Other objects stay live around a small one, so that its bucket does.
-#define NEIGHBOURS 64
+// A site's first objects get one-time memory, or under trap a window that other sites keep open.
+#define FIRST_OBJECTS 160
 
 static OPAQUE void clear_stack(void)
 {
@@ -31,11 +31,10 @@ static OPAQUE void release(hidden object)
 
 hidden hidden_allocate(size_t size)
 {
-    // A site's first objects get one-time memory, and a live neighbour's pointer would be one just
-    // past the object.
-    for (int i = 0; i < NEIGHBOURS; i++)
+    for (int i = 0; i < FIRST_OBJECTS; i++)
         release(allocate(size));
     hidden object = allocate(size);
+    // A live neighbour's pointer would be one just past the object.
     for (int i = 0; i < 2; i++)
         release(allocate(size));
     clear_stack();

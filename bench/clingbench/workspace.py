@@ -63,7 +63,15 @@ class Workspace:
         path = self.folder(f"tools/{version}") / name
         if not path.exists():
             partial = path.with_suffix(f".{os.getpid()}")
-            command = [find_program("gcc"), "-O2", "-g", "-Wall", "-Wextra", "-Werror"]
+            command = [
+                find_program("gcc"),
+                "-O2",
+                "-g",
+                "-D_GNU_SOURCE",
+                "-Wall",
+                "-Wextra",
+                "-Werror",
+            ]
             command += ["-o", str(partial), *(str(s) for s in sources if s.suffix == ".c"), *flags]
             result = subprocess.run(command, capture_output=True, text=True)
             if result.returncode != 0:

@@ -5,9 +5,6 @@
  * alias of the object's page, and mprotect closes it. The allocator underneath is left out, which
  * favours this side of the comparison. Each step uses up a mapping for good.
  */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>

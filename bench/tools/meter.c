@@ -8,9 +8,6 @@
  * command's processes only to stop each as it exits, while /proc still knows its peaks. Page tables
  * and PSS have no recorded peak and are sampled. Memory figures are those of the largest process.
  */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -217,10 +214,10 @@ static void report_write(const char *path, const struct rusage *usage, double wa
     if (!file)
         fail(path);
     (void)fprintf(file,
-                  "{\"cpu\": %.4f, \"system\": %.4f, \"wall\": %.4f, \"faults\": %ld, "
+                  "{\"cpu\": %.4f, \"wall\": %.4f, \"faults\": %ld, "
                   "\"memory\": %ld, \"address_space\": %ld}\n",
-                  seconds(usage->ru_utime) + seconds(usage->ru_stime), seconds(usage->ru_stime),
-                  wall, usage->ru_minflt + usage->ru_majflt, peak_memory_kib * 1024,
+                  seconds(usage->ru_utime) + seconds(usage->ru_stime), wall,
+                  usage->ru_minflt + usage->ru_majflt, peak_memory_kib * 1024,
                   peak_address_space_kib * 1024);
     if (fclose(file) != 0)
         fail(path);

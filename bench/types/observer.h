@@ -35,5 +35,5 @@ static inline uintptr_t word_at(const unsigned char *object, size_t offset)
 
 static inline bool may_be_pointer(uintptr_t word)
 {
-    return word % WORD == 0 && word >= 1 << 16 && word < (uintptr_t)1 << 47;
+    return word % WORD == 0 && word >= 1 << 16 && word < (uintptr_t)1 << 48;
 }

@@ -10,6 +10,6 @@ bool scan_start(void);
  * may have its stack inside another. Call with no lock held. */
 bool scan_stack_is_plain(void);
 
-/* Gathers the suspects and marks them, while no thread runs. The caller has blocked every signal
+/* Gathers the suspects and marks them, while no thread runs. The caller has blocked signals
  * and holds every lock. Returns NULL, or else why a pointer may have been missed. */
 const char *scan(enum cold_spans cold, bool stack_is_plain);

@@ -312,7 +312,7 @@ const char *threads_stop_for(const char *(*work)(void))
     return failure;
 }
 
-bool threads_visit_registers(void (*visit)(const void *words, size_t size))
+bool threads_visit_registers(words_visitor *visit)
 {
     static const long further_sets[] = FURTHER_REGISTER_SETS;
     FOR_EACH (struct traced, thread, threads) {

@@ -1,4 +1,4 @@
-/* The one door to the kernel. It bypasses libc, so errno is left alone, no call is a cancellation
+/* The usual door to the kernel. It bypasses libc, so errno is left alone, no call is a cancellation
  * point, and a preloaded library that wraps mmap or open cannot call back into malloc.
  *
  * Tests inject faults by linking with --wrap=system_call. */

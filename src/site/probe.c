@@ -9,6 +9,7 @@
 /* Interpreters keep a value's type in the bits above an address. */
 #define UNTAGGED (((uintptr_t)1 << HEAP_ADDRESS_BITS) - 1)
 
+SPARSE struct probe_record probe_records[PROBE_COUNT];
 static _Atomic size_t planted;
 
 DESCRIBE(VARIABLE("probes", planted))

@@ -17,11 +17,6 @@ def build_library(trial):
     return hashlib.sha256((trial.directory / "build" / "libcling.so").read_bytes()).hexdigest()
 
 
-def test_own_build_gives_the_same_library():
-    assert_same_as_on_glibc("site", build_library)
-
-
 @pytest.mark.full
-@pytest.mark.except_policy("site", reason="the default run covers it")
-def test_own_build_gives_the_same_library_under_a_stricter_policy(policy):
+def test_own_build_gives_the_same_library(policy):
     assert_same_as_on_glibc(policy, build_library)

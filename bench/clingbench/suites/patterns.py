@@ -24,7 +24,7 @@ SECONDS_EACH = 4
 
 
 def pattern(name: str, space: Workspace, scale: float) -> Command:
-    program = space.compile("patterns", SOURCES, ["-pthread", "-fno-builtin", "-D_GNU_SOURCE"])
+    program = space.compile("patterns", SOURCES, ["-pthread", "-fno-builtin"])
     plugin_source = BENCH / "patterns" / "plugin" / "plugin.c"
     plugin = space.compile("plugin.so", [plugin_source], ["-shared", "-fPIC", "-fno-builtin"])
     return Command([program, name, str(max(1, round(10 * scale))), plugin])

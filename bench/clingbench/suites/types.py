@@ -38,7 +38,7 @@ PAIRS_KEPT = 3
 
 def observer(space: Workspace, language: str) -> str:
     names = ("observer.h", "observer.c", "ledger.c", f"{language}.c")
-    flags = ["-D_GNU_SOURCE", "-shared", "-fPIC", "-fvisibility=hidden"]
+    flags = ["-shared", "-fPIC", "-fvisibility=hidden"]
     flags += ["-lstdc++"] if language == "cxx" else []
     return space.compile(f"{language}-observer.so", [BENCH / "types" / n for n in names], flags)
 

@@ -24,8 +24,6 @@ static const struct form add_constant = {0xbf800000, 0x91000000};  /* or sub; al
 static const struct form add_register = {0xbfe00000, 0x8b200000};  /* or sub */
 static const struct form mask_constant = {0xff800000, 0x92000000}; /* and */
 
-SPARSE struct probe_record probe_records[PROBE_COUNT];
-
 static uint32_t instruction_at(uintptr_t address)
 {
     return *(const uint32_t *)address;

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* Operations of DWARF call frame information. The first three have an operand in their low bits. */
-enum { KIND_MASK = 0xc0, ADVANCE = 0x40, OFFSET = 0x80, RESTORE = 0xc0 };
+/* Operations of DWARF call frame information. ADVANCE and OFFSET hold an operand too. */
+enum { KIND_MASK = 0xc0, ADVANCE = 0x40, OFFSET = 0x80 };
 enum { NOTHING, ADVANCE_1 = 0x02, ADVANCE_4 = 0x04, REMEMBER = 0x0a, RECALL = 0x0b };
 enum { TOGGLE_SIGNING = 0x2d, NOT_UNDERSTOOD = 0x3f };
 

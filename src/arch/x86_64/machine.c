@@ -4,8 +4,6 @@
 
 #define CALL_RELATIVE 0xe8
 
-SPARSE struct probe_record probe_records[PROBE_COUNT];
-
 bool machine_has_shadow_stack(void)
 {
     /* RDSSP is a no-op where shadow stacks are off, or unknown to the processor. */

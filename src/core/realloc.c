@@ -38,9 +38,7 @@ void *core_reallocate_quickly(void *pointer, size_t size)
     if (!moved)
         return NULL;
     memcpy(moved, pointer, min_size(size, old_size));
-    uint64_t bits = LOAD(old.bucket->free_slots[old.slot / WORD_BITS]) | bitmap_mask(old.slot);
-    if (UNLIKELY(bucket_put(old.bucket, old.slot, bits)))
-        heap_note_free(old.bucket);
+    fast_free_later(&old);
     return moved;
 }
 

@@ -134,19 +134,26 @@ ALWAYS_INLINE bool fast_find_in(struct descriptor *bucket, const void *pointer,
     return LIKELY(!machine_set_bit(&object->bits, object->slot));
 }
 
-/* Whether `pointer` is such an object. */
-ALWAYS_INLINE bool fast_find(const void *pointer, struct fast_object *object)
+/* Whether `pointer` is such an object. `owner_at` holds this thread's owner number. */
+ALWAYS_INLINE bool fast_find_for(const uint32_t *owner_at, const void *pointer,
+                                 struct fast_object *object)
 {
     if (UNLIKELY(!space_contains(pointer)))
         return false;
     struct descriptor *bucket = descriptor_at(pointer);
-    uint32_t owner = this_thread.fast_owner;
+    uint32_t owner = *owner_at;
     if (UNLIKELY((uint32_t)PLAIN(bucket->state) != owner)) {
         bucket -= LOAD(bucket->back);
         if ((uint32_t)PLAIN(bucket->state) != owner)
             return false;
     }
     return fast_find_in(bucket, pointer, object);
+}
+
+/* The same, but it finds nothing if a policy must see every free. */
+ALWAYS_INLINE bool fast_find(const void *pointer, struct fast_object *object)
+{
+    return fast_find_for(&this_thread.fast_owner, pointer, object);
 }
 
 /* Frees what fast_find finds. Returns false, having done nothing, for any other pointer. */
@@ -158,6 +165,14 @@ ALWAYS_INLINE bool fast_free(const void *pointer)
     if (UNLIKELY(bucket_put(object.bucket, object.slot, object.bits)))
         heap_note_free(object.bucket);
     return true;
+}
+
+/* Frees an object that was found earlier, so that its word of the bitmap may have changed. */
+ALWAYS_INLINE void fast_free_later(const struct fast_object *object)
+{
+    uint64_t bits = LOAD(object->bucket->free_slots[object->slot / WORD_BITS]);
+    if (UNLIKELY(bucket_put(object->bucket, object->slot, bits | bitmap_mask(object->slot))))
+        heap_note_free(object->bucket);
 }
 
 /* The size of what fast_find finds, or zero. Some programs ask at every allocation and free. */

@@ -68,17 +68,17 @@ struct descriptor {
     bool withholds;          /* a bucket: see pool/withhold.h. Fixed while it has objects */
     _Atomic uint16_t issued; /* a bucket: the highest that `bump` has been since it was purged */
     _Atomic uint32_t site;
-    _Atomic uint32_t back;     /* not in a head: the distance to it, if the run is linked */
-    uint16_t wakings;          /* from being parked; the owner's */
-    _Atomic uint16_t withheld; /* slots */
-    size_t blocks;             /* zero in a small block; under the space's lock */
+    _Atomic uint32_t back;       /* not in a head: the distance to it, if the run is linked */
+    uint16_t wakings;            /* from being parked; the owner's */
+    _Atomic uint16_t withheld;   /* slots */
+    _Atomic(void *) policy_data; /* see needs.release_policy_data */
     union {
         struct pool *pool;
         _Atomic(uint32_t *) slot_sites; /* a one-time bucket that sites share */
         const struct custom_kind *custom;
     };
-    _Atomic(void *) policy_data; /* see needs.release_policy_data */
-    _Atomic size_t dirty;        /* bytes from the start of the run that may be resident */
+    size_t blocks;        /* zero in a small block; under the space's lock */
+    _Atomic size_t dirty; /* bytes from the start of the run that may be resident */
 
     struct link link; /* in a heap's or a pool's list, under that one's lock */
     union {

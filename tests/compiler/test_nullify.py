@@ -102,7 +102,7 @@ def test_another_wild_pointer_is_not_blamed_on_a_free():
 def test_statistics_count_stores_and_their_fates(places, tables, env):
     counts = statistics(misuse("counted", places, 10, options="stats=1", env=env).stderr)
     assert counts["nullify_objects"] >= 1
-    assert counts["nullify_hash_tables"] == tables
+    assert counts["nullify_hash_tables"] == (tables if env else 0)  # alone, all are still waiting
     assert counts["nullify_pointers"] == places * 10
     assert counts["nullify_duplicates"] == places * 9
     assert (counts["nullify_invalidated"], counts["nullify_stale"]) == (places - 1, 1)

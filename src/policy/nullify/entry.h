@@ -41,3 +41,9 @@ static inline uintptr_t entry_pop(uint64_t *entry)
     *entry &= *entry - 1;
     return location;
 }
+
+static inline void entry_prefetch(uint64_t entry)
+{
+    if (!entry_is_empty(entry))
+        __builtin_prefetch((void *)entry_pop(&entry));
+}

@@ -7,7 +7,7 @@
 #include "policy/nullify/entry.h"
 #include "space/space.h"
 
-/* More than the frames that lie below that of location_invalidate_all. */
+/* More than the frames that lie below that of location_invalidate. */
 #define FRAME_MARGIN 512
 
 #define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
@@ -30,25 +30,28 @@ static bool is_in_heap(uintptr_t location)
     return space_contains((void *)location) && !LOAD(space.has_holes);
 }
 
-static bool is_surely_mapped(const struct logger *logger, uintptr_t location)
+static bool is_on_own_stack(const struct logger *logger, uintptr_t location)
 {
-    struct module module;
-    return is_in_heap(location) || stack_is_first(location) ||
-           (location >= logger->stack.start && location < logger->stack.end) ||
-           module_find(location, &module);
+    return (location >= logger->stack.start && location < logger->stack.end) ||
+           stack_is_first(location);
 }
 
 /* A fault while its signal is blocked ends the process whatever the handler, and many threads block
- * all signals. Finding out takes a system call, so that waits for a location that might fault. */
-static void prepare_for_fault(struct invalidation *invalidation, uintptr_t location)
+ * all signals. Finding out takes a system call, so that waits for a location that might fault.
+ * Returns false if the location is to be left alone. */
+static NOINLINE bool prepare_elsewhere(struct invalidation *invalidation, uintptr_t location)
 {
-    if (invalidation->has_checked_signals || is_surely_mapped(invalidation->logger, location))
-        return;
-    invalidation->has_checked_signals = true;
-    invalidation->old_mask = signal_unblock(FAULT_SIGNALS);
+    if (!space_contains((void *)location) && is_metadata(location))
+        return false;
+    struct module module;
+    if (!invalidation->has_checked_signals && !module_find(location, &module)) {
+        invalidation->has_checked_signals = true;
+        invalidation->old_mask = signal_unblock(FAULT_SIGNALS);
+    }
+    return true;
 }
 
-static bool invalidate(uintptr_t location, struct extent object)
+ALWAYS_INLINE bool invalidate(uintptr_t location, struct extent object)
 {
     uint64_t pointer = guarded_load(location);
     for (; extent_contains(object, pointer); pointer = guarded_load(location)) {
@@ -64,21 +67,23 @@ static bool invalidate(uintptr_t location, struct extent object)
     return false;
 }
 
-void location_invalidate_all(uint64_t entry, void *context)
+void location_invalidate(uintptr_t location, struct invalidation *invalidation)
 {
-    struct invalidation *invalidation = context;
     uintptr_t lowest = (uintptr_t)__builtin_frame_address(0) - FRAME_MARGIN;
     struct extent own_frames = {lowest, invalidation->caller_stack - lowest};
-    while (!entry_is_empty(entry)) {
-        uintptr_t location = entry_pop(&entry);
-        bool is_invalidated = false;
-        if (!extent_contains(own_frames, location) &&
-            (space_contains((void *)location) || !is_metadata(location))) {
-            prepare_for_fault(invalidation, location);
-            is_invalidated = invalidate(location, invalidation->object);
-        }
-        logger_count(invalidation->logger, is_invalidated ? COUNT_INVALIDATED : COUNT_STALE, 1);
-    }
+    bool is_invalidated =
+        !extent_contains(own_frames, location) &&
+        (is_in_heap(location) || is_on_own_stack(invalidation->logger, location) ||
+         prepare_elsewhere(invalidation, location)) &&
+        invalidate(location, invalidation->object);
+    invalidation->has_visited = true;
+    logger_count(invalidation->logger, is_invalidated ? COUNT_INVALIDATED : COUNT_STALE, 1);
+}
+
+void location_invalidate_all(uint64_t entry, void *invalidation)
+{
+    while (!entry_is_empty(entry))
+        location_invalidate(entry_pop(&entry), invalidation);
 }
 
 void location_end_invalidation(struct invalidation *invalidation)

@@ -9,6 +9,7 @@ struct invalidation {
     struct logger *logger;
     struct extent object;
     uintptr_t caller_stack; /* the library's frames lie below this */
+    bool has_visited;
     bool has_checked_signals;
     uint64_t old_mask; /* of signals, once they have been checked */
 };
@@ -16,8 +17,10 @@ struct invalidation {
 /* Has later metadata mapped where it can be told from such a location. */
 void locations_start(void);
 
-/* Invalidates each location in an entry that still points into the object. `invalidation` is a
- * struct invalidation. */
+/* Invalidates a location if it still points into the object. */
+void location_invalidate(uintptr_t location, struct invalidation *invalidation);
+
+/* The same for each location in an entry. `invalidation` is a struct invalidation. */
 void location_invalidate_all(uint64_t entry, void *invalidation);
 
 void location_end_invalidation(struct invalidation *invalidation);

@@ -14,12 +14,11 @@
 #define BATCH 32
 
 static bool is_on;
-SPARSE static struct recent recent;
 static pthread_key_t ending_key;
 static bool has_key;
 static _Atomic uint64_t dropped;
 
-DESCRIBE(VARIABLE("nullify", is_on); VARIABLE("recent", recent); VARIABLE("dropped", dropped))
+DESCRIBE(VARIABLE("nullify", is_on); VARIABLE("dropped", dropped))
 
 static void thread_end(void *logger)
 {
@@ -63,16 +62,9 @@ static NOINLINE void log_slowly(uintptr_t location, uintptr_t pointer)
         note_dropped();
 }
 
-ALWAYS_INLINE struct referrers *referrers_of(uintptr_t pointer)
-{
-    return slots_referrers(slots_head(pointer), pointer);
-}
-
 /* `referrers` may be NULL. */
 ALWAYS_INLINE void log_store(struct store store, struct referrers *referrers)
 {
-    if (!store.location)
-        return;
     struct logger *logger = this_thread.logger;
     if (UNLIKELY(!logger || !referrers || store.location >= ENTRY_LOCATION_END ||
                  !referrers_add_quickly(referrers, logger, entry_of(store.location))))
@@ -85,7 +77,7 @@ static NOINLINE void log_stores(const struct store *stores, size_t count)
     for (; count >= BATCH; stores += BATCH, count -= BATCH) {
         struct referrers *referrers[BATCH];
         for (size_t i = 0; i < BATCH; i++)
-            if ((referrers[i] = referrers_of(stores[i].pointer)))
+            if ((referrers[i] = slots_referrers_of(stores[i].pointer)))
                 __builtin_prefetch(referrers[i]);
         for (size_t i = 0; i < BATCH; i++)
             if (referrers[i])
@@ -94,21 +86,21 @@ static NOINLINE void log_stores(const struct store *stores, size_t count)
             log_store(stores[i], referrers[i]);
     }
     for (size_t i = 0; i < count; i++)
-        log_store(stores[i], referrers_of(stores[i].pointer));
+        log_store(stores[i], slots_referrers_of(stores[i].pointer));
 }
 
 static NOINLINE void log_at_once(struct store store)
 {
-    if (recent_is_open(&recent))
-        recent_flush(&recent, log_stores);
-    log_store(store, referrers_of(store.pointer));
+    if (recent_is_open())
+        recent_flush(log_stores);
+    log_store(store, slots_referrers_of(store.pointer));
     if (this_thread.logger)
         logger_note_frame(this_thread.logger);
 }
 
 ALWAYS_INLINE void note_store(struct store store)
 {
-    if (UNLIKELY(!recent_add(&recent, store)))
+    if (UNLIKELY(!recent_add(store)))
         log_at_once(store);
 }
 
@@ -118,25 +110,14 @@ EXPORT void cling_pointer_stored(void *location, uintptr_t pointer)
         note_store((struct store){(uintptr_t)location, pointer});
 }
 
-/* Whether a store has been seen that put a pointer into the same object at the location. */
-static bool is_recorded(uintptr_t location, uintptr_t pointer)
+static NOINLINE void note_copy(struct store store, uintptr_t from)
 {
-    const struct store *waiting = recent_is_open(&recent) ? recent_find(&recent, location) : NULL;
-    if (waiting) {
-        struct extent object = slots_extent(slots_head(pointer), pointer);
-        if (waiting->location == location)
-            return extent_contains(object, waiting->pointer);
-        recent_flush_object(&recent, object, log_stores);
-    }
-    const struct referrers *referrers = referrers_of(pointer);
-    return referrers && location < ENTRY_LOCATION_END &&
-           referrers_contain(referrers, entry_of(location));
-}
-
-static NOINLINE void note_copy(uintptr_t to, uintptr_t from, uintptr_t pointer)
-{
-    if (is_on && is_recorded(from, pointer))
-        note_store((struct store){to, pointer});
+    if (!is_on || LIKELY(recent_add_copy(store, from)))
+        return;
+    if (recent_is_open())
+        recent_flush(log_stores);
+    if (slots_have_logged(from, store.pointer))
+        note_store(store);
 }
 
 EXPORT void cling_pointers_copied(void *to, const void *from, size_t size)
@@ -148,7 +129,7 @@ EXPORT void cling_pointers_copied(void *to, const void *from, size_t size)
         uintptr_t word;
         memcpy(&word, (char *)to + offset, sizeof word);
         if (space_contains((void *)word))
-            note_copy((uintptr_t)to + offset, (uintptr_t)from + offset, word);
+            note_copy((struct store){(uintptr_t)to + offset, word}, (uintptr_t)from + offset);
     }
 }
 
@@ -158,7 +139,7 @@ static void flush_if_threaded(const struct request *request, void *object)
 {
     (void)request, (void)object;
     if (!__libc_single_threaded)
-        recent_flush(&recent, log_stores);
+        recent_flush(log_stores);
 }
 
 EXPORT uintptr_t cling_pointer_address(uintptr_t pointer)
@@ -181,31 +162,42 @@ EXPORT uintptr_t cling_pointer_rebased(uintptr_t moved, uintptr_t base)
     return is_rebased ? address : moved;
 }
 
+/* NULL if the object has none. */
+static struct referrers *logged_referrers(const struct object *object)
+{
+    struct slot_table *table = ACQUIRE(object->head->policy_data);
+    return table && LOAD(table->slots[object->slot].word) ? &table->slots[object->slot] : NULL;
+}
+
 static void invalidate_referrers(const struct object *object, const struct frame *frame)
 {
+    slots_prefetch_around(object->head, object->slot);
+    bool may_be_waiting = recent_is_to_be_searched(log_stores);
+    if (!may_be_waiting && !logged_referrers(object))
+        return;
     bool is_range = descriptor_kind(object->head) == KIND_RANGE;
     struct extent extent = is_range ? slots_extent(object->head, (uintptr_t)object->start)
                                     : (struct extent){(uintptr_t)object->start, object->size};
-    recent_flush_object(&recent, extent, log_stores);
-    struct slot_table *table = ACQUIRE(object->head->policy_data);
-    if (!table || LOAD(table->slots[object->slot].word) == 0)
-        return;
-    origin_note(object);
     struct invalidation invalidation = {.logger = logger_of_this_thread(),
                                         .object = extent,
                                         .caller_stack = frame_caller(frame).sp};
-    if (!invalidation.logger) {
+    if (UNLIKELY(!invalidation.logger)) {
         note_dropped();
         return;
     }
-    referrers_drain(&table->slots[object->slot], invalidation.logger, location_invalidate_all,
-                    &invalidation);
+    if (may_be_waiting)
+        recent_invalidate(&invalidation);
+    struct referrers *referrers = logged_referrers(object);
+    if (referrers)
+        referrers_drain(referrers, invalidation.logger, location_invalidate_all, &invalidation);
+    if (invalidation.has_visited)
+        origin_note(object);
     location_end_invalidation(&invalidation);
 }
 
 static void add_statistics(struct text *report)
 {
-    recent_flush(&recent, log_stores);
+    recent_flush(log_stores);
     uint64_t small, large, duplicates = loggers_total(COUNT_DUPLICATES) + recent.overwritten;
     heaps_count_requests(&small, &large);
     statistics_add_field(report, "nullify_objects", small + large);
@@ -242,6 +234,6 @@ const struct policy_part *nullify_start(void)
     locations_start();
     fault_watch();
     is_on = true;
-    recent_set_open(&recent, true);
+    recent_set_open(true);
     return &part;
 }

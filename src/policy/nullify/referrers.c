@@ -1,9 +1,13 @@
 #include "policy/nullify/referrers.h"
 
+#include "base/bits.h"
 #include "policy/nullify/location.h"
 
 /* A smaller table just grows: to look at its locations would cost more than it could save. */
 #define PRUNED_CAPACITY 100
+
+/* A drain prefetches the locations of this many entries. */
+#define VISIT_AHEAD 16
 
 static size_t table_capacity(unsigned kind)
 {
@@ -177,7 +181,11 @@ bool referrers_contain(const struct referrers *referrers, uint64_t entry)
 static void visit_all(_Atomic uint64_t *entries, size_t count,
                       void (*visit)(uint64_t entry, void *context), void *context)
 {
+    for (size_t index = 0; index < min_size(count, VISIT_AHEAD); index++)
+        entry_prefetch(LOAD(entries[index]));
     for (size_t index = 0; index < count; index++) {
+        if (index + VISIT_AHEAD < count)
+            entry_prefetch(LOAD(entries[index + VISIT_AHEAD]));
         uint64_t entry = LOAD(entries[index]);
         if (!entry_is_empty(entry))
             visit(entry, context);

@@ -14,6 +14,13 @@ struct extent slots_extent(const struct descriptor *head, uintptr_t address)
     return (struct extent){address - (address - start) % size, size};
 }
 
+bool slots_have_logged(uintptr_t location, uintptr_t pointer)
+{
+    const struct referrers *referrers = slots_referrers_of(pointer);
+    return referrers && location < ENTRY_LOCATION_END &&
+           referrers_contain(referrers, entry_of(location));
+}
+
 bool slots_add_table(struct descriptor *head, struct logger *logger)
 {
     if (LOAD(head->policy_data))

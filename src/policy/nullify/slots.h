@@ -29,6 +29,25 @@ ALWAYS_INLINE struct referrers *slots_referrers(const struct descriptor *head, u
     return LIKELY(slot <= head->slots) ? &table->slots[slot] : NULL;
 }
 
+ALWAYS_INLINE struct referrers *slots_referrers_of(uintptr_t address)
+{
+    return slots_referrers(slots_head(address), address);
+}
+
+/* For a slot that is being freed. Objects that were made together tend to be freed together. */
+ALWAYS_INLINE void slots_prefetch_around(const struct descriptor *head, size_t slot)
+{
+    struct slot_table *table = ACQUIRE(head->policy_data);
+    if (!table)
+        return;
+    referrers_prefetch(&table->slots[slot]);
+    referrers_prefetch(&table->slots[slot - (slot > 0)]);
+    referrers_prefetch(&table->slots[min_size(slot + 1, head->slots)]);
+}
+
+/* Whether the log of the pointer's object has the location. Async-signal-safe. */
+bool slots_have_logged(uintptr_t location, uintptr_t pointer);
+
 /* The slot that holds an address, whether or not an object does. Empty if there is none. */
 struct extent slots_extent(const struct descriptor *head, uintptr_t address);
 

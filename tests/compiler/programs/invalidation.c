@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -221,6 +222,59 @@ CASE(in_copies_of_a_structure)
     free(object);
     for (size_t index = 0; index < COUNT(records); index++)
         CHECK(is_invalidated(&records[index].name) && is_invalidated(&records[index].pointers[1]));
+}
+
+OPAQUE void set_name(struct record *record, char *name)
+{
+    record->name = name;
+}
+
+// Stores and copies wait in a queue before they are logged. The longer pauses between frees fill it
+// many times, and the few objects that get most pointers have logs that are pruned.
+CASE(exactly_those_of_the_object_in_any_order_of_stores_copies_and_frees)
+{
+    enum { RECORDS = 4000, OBJECTS = 64, NONE = OBJECTS };
+    static char *objects[OBJECTS];
+    static size_t sizes[OBJECTS], targets[RECORDS];
+    struct record *records = hide_pointer(calloc(RECORDS, sizeof *records));
+    for (size_t index = 0; index < RECORDS; index++)
+        targets[index] = NONE;
+    for (size_t index = 0; index < OBJECTS; index++)
+        objects[index] = new_object(sizes[index] = (size_t)8 << index % 18);
+
+    unsigned seed = 1;
+    for (int round = 0; round < 400; round++) {
+        for (int steps = 1 << rand_r(&seed) % 15; steps > 0; steps--) {
+            size_t to = rand_r(&seed) % (steps % 2 ? RECORDS : 8), from = rand_r(&seed) % RECORDS;
+            if (rand_r(&seed) % 2) {
+                assign(&records[to], &records[from]);
+                targets[to] = targets[from];
+            } else {
+                size_t target = targets[to] = rand_r(&seed) % (steps % 3 ? OBJECTS : 2);
+                set_name(&records[to], objects[target] + rand_r(&seed) % sizes[target]);
+            }
+        }
+        size_t freed = rand_r(&seed) % (round % 4 ? OBJECTS : 2);
+        free(objects[freed]);
+        for (size_t index = 0; index < RECORDS; index++) {
+            if (targets[index] != NONE)
+                CHECK(is_invalidated(&records[index].name) == (targets[index] == freed));
+            if (targets[index] == freed)
+                targets[index] = NONE;
+        }
+        objects[freed] = new_object(sizes[freed]);
+    }
+}
+
+CASE(where_the_same_pointer_was_copied_from_a_place_without_a_record)
+{
+    static struct record recorded, unrecorded;
+    char *object = new_object(8);
+    set_name(&recorded, object);
+    memcpy(&unrecorded, &recorded, hide_size(sizeof recorded));
+    assign(&recorded, &unrecorded);
+    free(object);
+    CHECK(is_invalidated(&recorded.name));
 }
 
 OPAQUE void assign_through_local(struct record *to, char *object, size_t index)

@@ -79,6 +79,19 @@ CASE(a_number_in_a_copied_structure)
     CHECK(!is_invalidated(&copy.address));
 }
 
+// There are more copies than can wait to be logged.
+CASE(a_number_in_copies_of_copies)
+{
+    static struct keyed copies[20000];
+    copies[0].pointer = new_object(32);
+    copies[0].address = word_at(&copies[0].pointer);
+    for (size_t index = 1; index < COUNT(copies); index++)
+        assign(&copies[index], &copies[index - 1]);
+    free(copies[0].pointer);
+    for (size_t index = 0; index < COUNT(copies); index++)
+        CHECK(!is_invalidated(&copies[index].address));
+}
+
 CASE(a_pointer_past_the_end_of_the_neighbour)
 {
     static char *objects[600], *ends[600];

@@ -24,9 +24,10 @@ if why_not == ''
   unwind_link_depends = [folder / 'libunwind.a']
   unwind_flags = ['-I' + folder / 'include', folder / 'libunwind.a']
   libunwind = declare_dependency(compile_args: unwind_flags[0], link_args: unwind_flags[1])
-  install_data(
-    folder / 'copyright',
-    rename: 'libunwind-copyright',
+  # A subproject may not name a file outside its sources, which install_data would.
+  configure_file(
+    output: 'libunwind-copyright',
+    command: ['cp', folder / 'copyright', '@OUTPUT@'],
     install_dir: get_option('datadir') / 'doc/libcling',
   )
 else

@@ -9,10 +9,10 @@
 static bool context_cache_resize(struct context_cache *cache, size_t capacity)
 {
     struct context_cache old = *cache;
-    struct cache_entry *entries = meta_allocate(capacity * sizeof *entries);
+    struct cache_entry *entries = meta_allocate(capacity * (sizeof *entries + sizeof(uint32_t)));
     if (!entries)
         return false;
-    *cache = (struct context_cache){entries, (uint32_t)capacity - 1, old.count};
+    *cache = (struct context_cache){entries, (uint32_t)capacity - 1, .count = old.count};
     for (size_t i = 0; old.entries && i <= old.mask; i++)
         if (old.entries[i].tag)
             *context_cache_place(cache, old.entries[i].context, old.entries[i].tag) =

@@ -24,6 +24,29 @@ ALWAYS_INLINE struct cache_entry *context_cache_place(const struct context_cache
     }
 }
 
+/* A table with fewer entries stays in the processor's cache. */
+#define CONTEXTS_CACHED 512
+
+/* Among thousands of paths, the entry, its path and its bucket would each miss that cache. But
+ * paths tend to come in the same order again. So an array behind the entries names the one that
+ * followed each, and what the coming requests will need is prefetched. */
+ALWAYS_INLINE void context_cache_look_ahead(struct context_cache *cache,
+                                            const struct cache_entry *entry)
+{
+    if (cache->count < CONTEXTS_CACHED)
+        return;
+    uint32_t *successors = (uint32_t *)(cache->entries + cache->mask + 1);
+    uint32_t index = (uint32_t)(entry - cache->entries);
+    successors[cache->latest] = index;
+    cache->latest = index;
+
+    uint32_t second = successors[successors[index]];
+    __builtin_prefetch(&cache->entries[successors[second]]);
+    __builtin_prefetch(cache->entries[second].path);
+    __builtin_prefetch(cache->entries[second].bucket);
+    __builtin_prefetch((const void *)((uintptr_t)cache->entries[second].bucket + CACHE_LINE));
+}
+
 /* The entry whose path is on the stack above `frame`, or NULL. */
 ALWAYS_INLINE struct cache_entry *context_cache_find(const struct heap *heap, uint64_t context,
                                                      size_t size_class, const struct frame *frame)

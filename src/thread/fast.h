@@ -79,6 +79,8 @@ ALWAYS_INLINE void *fast_allocate_rebuilt(size_t size, const struct frame *frame
     uint64_t context = needs.contexts ? cling_context : 0;
     struct cache_entry *entry = context ? context_cache_find(heap, context, size_class, frame)
                                         : cache_find(heap, SITE_STACK, size_class, frame);
+    if (context && entry)
+        context_cache_look_ahead(&heap->contexts, entry);
     return LIKELY(entry) ? fast_take(heap, entry->bucket, shape) : NULL;
 }
 

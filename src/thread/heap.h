@@ -52,6 +52,7 @@ struct bin {
 struct context_cache {
     struct cache_entry *entries;
     uint32_t mask, count;
+    uint32_t latest; /* the index of the entry that served last */
 };
 
 struct heap {

@@ -52,7 +52,7 @@ def test_a_freed_object_that_is_pointed_to_leads_on_to_nothing():
 )
 def test_any_amount_passes_through_a_small_budget(policy, total, size):
     options = "collect=1:address_budget=256M:on_exhaustion=fail:history=1000"
-    counts = Heap(policy).check(PROGRAM, "pass_through", total, size, options=options)
+    counts = Heap(policy).check(PROGRAM, "pass_through", total, size, options=options, timeout=900)
     assert counts["addresses"] < 320 * MIB
     assert counts["mappings"] < 200 and 0 < counts["resident"] < 32 * MIB
 

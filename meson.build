@@ -51,7 +51,7 @@ exports = files('src/api/exports.map')
 
 libcling = shared_library(
   'cling',
-  api_sources + core_sources, # what every process runs lies together, ahead of the rarer parts
+  api_sources + core_sources,
   include_directories: private_include,
   c_args: core_args + whole_program_args,
   gnu_symbol_visibility: 'hidden',
@@ -59,6 +59,7 @@ libcling = shared_library(
   link_args: port_link_args + unwind_link_args + whole_program_args + [
     '-Wl,--version-script=' + meson.current_source_dir() / 'src/api/exports.map',
     '-Wl,-z,now,-z,relro,-z,nodelete,-z,initfirst',
+    '-fdata-sections', # again, since with -flto the variables are emitted here
     '-Wl,--sort-section=alignment',
     '-Wl,-fini=none', # _fini is empty, and lies on a page of its own
   ],

@@ -34,7 +34,7 @@ bool module_find_libc(struct module *module)
 /* The loader has no name for the program, and the name given to exec may be a script's. */
 static const char *program_name(void)
 {
-    static char name[NAME_SIZE];
+    SPARSE static char name[NAME_SIZE];
     static _Atomic bool has_asked;
     if (!ACQUIRE(has_asked)) {
         SYSTEM_CALL(readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)name, NAME_SIZE - 1);

@@ -7,7 +7,7 @@
 
 #define STRIPES 64
 
-static struct {
+SPARSE static struct {
     _Alignas(CACHE_LINE) struct lock lock;
 } stripes[STRIPES];
 

@@ -83,7 +83,7 @@ static void runs_clear(struct descriptor *head, const struct descriptor *end)
 
 struct list *span_list(enum kind kind, size_t blocks)
 {
-    static struct list lists[2][WORD_BITS];
+    SPARSE static struct list lists[2][WORD_BITS];
     return &lists[kind == KIND_UNMAPPED][log2_floor(blocks)];
 }
 

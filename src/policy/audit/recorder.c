@@ -23,7 +23,7 @@ static struct {
 
 /* Static, because a new site may be met on a small stack. */
 static char word_buffer[WORD_SIZE];
-static char path_buffer[OPTION_PATH_MAX];
+SPARSE static char path_buffer[OPTION_PATH_MAX];
 
 size_t recorder_size(void)
 {

@@ -13,7 +13,7 @@
 
 /* Anyone may push. Popping by two at once could mistake a recycled piece for the old first one, so
  * that takes a flag; a thread that finds it set uses fresh memory instead. */
-static struct depot {
+SPARSE static struct depot {
     _Atomic(struct piece *) first;
     _Atomic bool is_popping;
 } depots[STOCK_KINDS];

@@ -9,7 +9,7 @@
 #define SMALL_BUCKETS_FIRST 2
 
 static struct lock lock;
-static struct descriptor *shared_buckets[SMALL_CLASSES];
+static struct descriptor *shared_buckets[2][SMALL_CLASSES]; /* by whether they are compact */
 
 static _Atomic uint16_t *slots_on_page(struct descriptor *bucket, size_t page)
 {
@@ -100,37 +100,40 @@ void once_close(struct descriptor *bucket)
 }
 
 /* A small process has few objects of each size, and should not need a page for them. */
-static struct descriptor *open_shared(unsigned index)
+static struct descriptor *open_shared(unsigned index, bool is_compact)
 {
     static uint8_t opened[SMALL_CLASSES];
     size_t slot_size = size_class_limit(index);
-    bool is_small = opened[index] < SMALL_BUCKETS_FIRST && slot_size <= SMALL_BLOCK_SLOT_MAX;
-    opened[index] += is_small;
-    struct descriptor *bucket = is_small ? space_carve_small() : NULL;
+    bool is_early = opened[index] < SMALL_BUCKETS_FIRST && slot_size <= SMALL_BLOCK_SLOT_MAX;
+    opened[index] += is_early;
+    struct descriptor *bucket = is_early || is_compact ? space_carve_small() : NULL;
     if (!bucket && !(bucket = space_carve(bucket_blocks_for(slot_size), BLOCK_SIZE)))
         return NULL;
-    uint32_t *slot_sites = meta_allocate(descriptor_size(bucket) / slot_size * sizeof *slot_sites);
+    /* Arrays of one size lie together. */
+    size_t slots = max_size(descriptor_size(bucket) / slot_size, SMALL_BLOCK_SIZE / MIN_ALIGNMENT);
+    uint32_t *slot_sites = meta_allocate(slots * sizeof *slot_sites);
     if (slot_sites)
         return bucket_open(bucket, 0, slot_size, slot_sites);
     purge_queue_add_run(bucket);
     return NULL;
 }
 
-void *once_allocate(uint32_t site, size_t size)
+void *once_allocate(uint32_t site, size_t size, bool is_compact)
 {
     unsigned index = size_class(size);
     char *object = NULL;
     lock_acquire(&lock);
-    if (!shared_buckets[index])
-        shared_buckets[index] = open_shared(index);
-    struct descriptor *bucket = shared_buckets[index];
+    struct descriptor **current = &shared_buckets[is_compact][index];
+    if (!*current)
+        *current = open_shared(index, is_compact);
+    struct descriptor *bucket = *current;
     if (bucket) {
         uint32_t slot = LOAD(bucket->bump);
         LOAD(bucket->slot_sites)[slot] = site;
         STORE(bucket->bump, (uint16_t)(slot + 1));
         object = descriptor_start(bucket) + (size_t)slot * bucket->slot_size;
         if (slot + 1 == bucket->slots) {
-            shared_buckets[index] = NULL;
+            *current = NULL;
             once_close(bucket);
         }
     }

@@ -6,8 +6,9 @@
 #include "pool/pool.h"
 
 /* Allocates a small object from the buckets that all sites share; NULL if there is no memory. The
- * size is a multiple of the alignment. */
-void *once_allocate(uint32_t site, size_t size);
+ * size is a multiple of the alignment. Compact objects, of up to SMALL_BLOCK_SLOT_MAX, have small
+ * blocks of their own, so those of all sizes share a few pages. */
+void *once_allocate(uint32_t site, size_t size, bool is_compact);
 
 /* Opens a bucket for a pool's site and size. The caller hands out slots by raising `bump`, then
  * closes it. If many more are to follow, they lie together and may come with pages, as `dirty` then

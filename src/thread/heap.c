@@ -15,7 +15,9 @@
 
 #define HEAPS_MAX ((UINT32_MAX - OWNER_HEAPS) / OWNER_UNIT)
 
+/* A request counts as one against a heap's youth, and as one more for each unit of its size. */
 #define YOUTH 448
+#define YOUTH_UNIT 256
 
 _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
 
@@ -94,11 +96,28 @@ static struct heap *heap_take(void)
     return heap;
 }
 
+ALWAYS_INLINE void thread_set_fast_limits(const struct heap *heap)
+{
+    bool is_closed = needs.every_allocation || heap_avoids_pools(heap);
+    size_t limit = is_closed ? 0 : SMALL_MAX + 1 - needs.spare_bytes;
+    bool is_rebuilt = needs.contexts || needs.spare_bytes;
+    this_thread.fast_limit = is_rebuilt ? 0 : limit;
+    this_thread.rebuilt_limit = is_rebuilt ? (uint16_t)limit : 0;
+}
+
 void heap_make_young(struct heap *heap, uint32_t sites_at_fork)
 {
     bool needs_sites = rules_count() || needs.every_allocation;
     heap->youth = options.pools && !needs_sites ? YOUTH : 0;
     heap->sites_at_fork = sites_at_fork;
+    thread_set_fast_limits(heap);
+}
+
+void heap_age(struct heap *heap, size_t size)
+{
+    heap->youth -= (uint16_t)min_size(heap->youth, 1 + size / YOUTH_UNIT);
+    if (!heap->youth)
+        thread_set_fast_limits(heap);
 }
 
 struct heap *heap_create(void)
@@ -112,14 +131,11 @@ struct heap *heap_create(void)
         heap_make_idle(heap);
         return NULL;
     }
-    if (heaps_count() == 1 && heap_requests(heap) == 0)
-        heap_make_young(heap, 0);
     heap_restart_countdown(heap);
     this_thread.heap = heap;
-    size_t limit = needs.every_allocation ? 0 : SMALL_MAX + 1 - needs.spare_bytes;
-    bool is_rebuilt = needs.contexts || needs.spare_bytes;
-    this_thread.fast_limit = is_rebuilt ? 0 : limit;
-    this_thread.rebuilt_limit = is_rebuilt ? (uint16_t)limit : 0;
+    if (heaps_count() == 1 && heap_requests(heap) == 0)
+        heap_make_young(heap, 0);
+    thread_set_fast_limits(heap);
     this_thread.fast_owner = needs.every_free ? 0 : heap->owner;
     pthread_setspecific(ending_key, heap); /* last, because it may allocate */
     return heap;

@@ -120,8 +120,18 @@ static inline struct heap *heap_of_this_thread(void)
 
 /* Most processes end, and most forked children exec, long before learning their sites would pay. So
  * for its first few hundred requests a process puts off probing, and a child puts off finding the
- * callers of the wrappers that its parent knew. */
+ * callers of the wrappers that its parent knew. The heap is this thread's. */
 void heap_make_young(struct heap *heap, uint32_t sites_at_fork);
+
+/* Counts a small request against the youth of this thread's heap. */
+void heap_age(struct heap *heap, size_t size);
+
+/* A child copies each of its parent's pages that it writes to, and pools lie on many more pages
+ * than compact one-time objects do. So a young child keeps off the fast paths. */
+static inline bool heap_avoids_pools(const struct heap *heap)
+{
+    return heap->youth && heap->sites_at_fork;
+}
 
 /* Heaps are never freed, so an owner that was read some time ago still names one. */
 struct heap *heap_of_owner(uint32_t owner);

@@ -7,9 +7,6 @@
 
 #include <cling_compiler.h>
 
-/* A request counts as one against the heap's youth, and as one more for this many bytes. */
-#define YOUTH_UNIT 256
-
 /* The program's own calls wait for no more objects than this. */
 #define WAITING_MAX 16
 
@@ -24,12 +21,11 @@ static bool site_may_wait(const struct heap *heap, struct site *first)
 
 /* The node of malloc's own return address, if a young heap is to look no further; or NULL. That
  * node is no site, so its objects get one-time memory. */
-static struct site *site_while_young(struct heap *heap, const struct request *request,
+static struct site *site_while_young(const struct heap *heap, const struct request *request,
                                      struct site *root)
 {
     if (LIKELY(!heap || !heap->youth) || shape_is_large(request_shape(request)))
         return NULL;
-    heap->youth -= (uint16_t)min_size(heap->youth, 1 + request->size / YOUTH_UNIT);
     struct site *first = site_first(root, probe_see_through(request->frame->return_address));
     if (site_is_complete(first) || !site_may_wait(heap, first))
         return NULL;
@@ -78,6 +74,11 @@ static struct cache_entry *find_in_context(struct heap *heap, struct request *re
 struct cache_entry *request_find_site(struct heap *heap, struct request *request,
                                       struct cursor *cursor)
 {
+    if (UNLIKELY(heap && heap->youth) && !shape_is_large(request_shape(request))) {
+        request->avoids_pools =
+            heap_avoids_pools(heap) && request_shape(request).size <= SMALL_BLOCK_SLOT_MAX;
+        heap_age(heap, request->size);
+    }
     if (request->site)
         return NULL;
     unsigned index = size_class(request_shape(request).size);

@@ -18,6 +18,7 @@ struct request {
     bool one_time; /* the memory must never be used again */
 
     /* Set by request_find_site. */
+    bool avoids_pools; /* see heap_avoids_pools */
     struct site *site; /* another thread may turn it into a wrapper at any time */
     struct site
         *walked; /* where a walk of the stack ended, or NULL. A rule may put `site` beyond */

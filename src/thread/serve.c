@@ -60,11 +60,16 @@ static void *serve_parked_range(struct heap *heap, const struct request *request
     return range_reuse(range, request->size, request->zero);
 }
 
+static bool request_may_use_pool(const struct request *request)
+{
+    return site_is_complete(request->site) && !request->avoids_pools;
+}
+
 void *request_serve_from_bin(struct heap *heap, const struct request *request,
                              struct cache_entry *entry)
 {
     struct shape shape = request_shape(request);
-    if (!site_is_complete(request->site))
+    if (!request_may_use_pool(request))
         return NULL;
     if (shape_is_large(shape))
         return serve_parked_range(heap, request);
@@ -189,7 +194,7 @@ static void *serve_small(struct heap *heap, const struct request *request)
         shape.size = size_class_limit(size_class(shape.size));
 
     struct bin *bin = NULL;
-    struct pool *pool = site_is_complete(site) ? pool_for(heap, site, shape, &bin) : NULL;
+    struct pool *pool = request_may_use_pool(request) ? pool_for(heap, site, shape, &bin) : NULL;
 
     void *object = NULL;
     if (pool && bin && !site_is_watched(site, request) && bin_note_demand(bin))
@@ -197,7 +202,7 @@ static void *serve_small(struct heap *heap, const struct request *request)
     if (object)
         return object;
     if (!pool || request->one_time)
-        return once_allocate(site->number, shape.size);
+        return once_allocate(site->number, shape.size, request->avoids_pools);
 
     bool is_fresh = false;
     object = pool_allocate(pool, &is_fresh);

@@ -189,7 +189,7 @@ TEST(a_one_time_page_goes_with_its_last_slot)
     start("");
     char *objects[4];
     for (size_t i = 0; i < COUNT_OF(objects); i++)
-        objects[i] = memset(once_allocate(SITE_SINGLE, KIB), 1, KIB);
+        objects[i] = memset(once_allocate(SITE_SINGLE, KIB, false), 1, KIB);
     for (size_t i = 0; i < COUNT_OF(objects); i++) {
         assert_int_equal(resident_pages(objects[0], SMALL_PAGE), 1);
         assert_true(once_free(descriptor_at(objects[0]), i));
@@ -197,7 +197,7 @@ TEST(a_one_time_page_goes_with_its_last_slot)
         purge_queue_flush();
     }
     assert_int_equal(resident_pages(objects[0], SMALL_PAGE), 0);
-    assert_ptr_equal(once_allocate(SITE_SINGLE, KIB), objects[3] + KIB);
+    assert_ptr_equal(once_allocate(SITE_SINGLE, KIB, false), objects[3] + KIB);
 }
 
 static bool range_free(struct descriptor *range)

@@ -5,9 +5,11 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { FORKS = 25, SHELF = 64 };
@@ -179,4 +181,71 @@ CASE(fork_in_a_signal_handler_that_interrupts_malloc)
         exchange_objects(n);
         malloc_trim(0);
     }
+}
+
+enum { POOLS = 200, POOL_OBJECT = 48 };
+
+static size_t page_faults(void)
+{
+    struct rusage usage;
+    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
+    return (size_t)usage.ru_minflt;
+}
+
+static uintptr_t use_an_object(size_t site)
+{
+    char *object = allocate_at(site, POOL_OBJECT);
+    uintptr_t address = (uintptr_t)object;
+    CHECK(object);
+    *object = 1;
+    free(hide_pointer(object));
+    return address;
+}
+
+static void run_in_child_of_many_pools(void (*body)(void))
+{
+    for (size_t site = 0; site < POOLS; site++)
+        warm_site(site, POOL_OBJECT);
+    pid_t child = fork();
+    if (child == 0) {
+        body();
+        _exit(EXIT_SUCCESS);
+    }
+    wait_for_success(child);
+}
+
+static void use_each_site_once(void)
+{
+    use_an_object(0);
+    size_t before = page_faults();
+    for (size_t site = 1; site < POOLS; site++)
+        use_an_object(site);
+    report("faults", page_faults() - before);
+}
+
+CASE(fork_then_use_each_site_once)
+{
+    run_in_child_of_many_pools(use_each_site_once);
+}
+
+static void go_on_allocating(void)
+{
+    enum { EARLY = 1000, LATE = 10000 };
+    static uintptr_t others[EARLY];
+    for (size_t n = 0; n < EARLY; n++)
+        others[n] = use_an_object(1 + n % (POOLS - 1));
+    uintptr_t first = use_an_object(0);
+    size_t reuses = 0;
+    for (size_t n = 0; n < LATE; n++) {
+        uintptr_t address = use_an_object(0);
+        reuses += address == first;
+        for (size_t i = 0; i < EARLY; i++)
+            CHECK(address != others[i]);
+    }
+    report("reuses", reuses);
+}
+
+CASE(fork_then_go_on_allocating)
+{
+    run_in_child_of_many_pools(go_on_allocating);
 }

@@ -24,7 +24,8 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 
 /* For a large variable that is seldom touched. The linker sorts by alignment, so the others then
- * share a page or two. */
+ * share a page or two. The whole library must stay below 2 MiB: the kernel aligns a larger one to
+ * that, and libc, which comes next, would lose most of nine random bits of its address. */
 #define SPARSE _Alignas(4096)
 
 #define CACHE_LINE 64

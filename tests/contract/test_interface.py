@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 from harness import EMULATED, INCLUDE, LIBRARY, MACHINE, ROOT, need, need_for_target, run
-from support.cases import LINK_CLING, Program
+from support.cases import LINK_CLING, MIB, Program
 
 HEADER = Program(__file__, "header.c", flags=LINK_CLING)
 
@@ -102,6 +102,22 @@ def test_it_has_a_soname_and_does_not_depend_on_libstdcxx():
 def test_it_asks_for_no_executable_stack_and_no_text_relocations():
     elf = output("readelf", "-W", "--segments", "--dynamic", LIBRARY)
     assert re.search(r"GNU_STACK.* RW +0x", elf) and "TEXTREL" not in elf
+
+
+def test_the_loader_reserves_less_for_it_than_the_kernel_would_align_to_a_huge_page():
+    segments = re.findall(r"LOAD .*", output("readelf", "-W", "--segments", LIBRARY))
+    _, _, address, _, _, size, *_, alignment = segments[-1].split()
+    assert sum(int(number, 16) for number in (address, size, alignment)) < 2 * MIB
+
+
+@pytest.mark.not_emulated("the emulator chooses the addresses")
+def test_it_leaves_the_address_of_libc_as_random_as_it_was():
+    def offsets(preload):
+        maps = (run([need("cat"), "/proc/self/maps"], preload=preload).stdout for _ in range(60))
+        starts = (re.search(r"^(\w+)-.*/libc\.so", text, re.MULTILINE)[1] for text in maps)
+        return {int(start, 16) % (2 * MIB) for start in starts}
+
+    assert 2 * len(offsets(LIBRARY)) >= len(offsets(None))
 
 
 NEEDS_REUSE = {"one_explicit_site_reuses_its_memory": pytest.mark.needs_reuse("it looks for reuse")}

@@ -232,6 +232,7 @@ const struct policy_part *nullify_start(void)
     };
     has_key = pthread_key_create(&ending_key, thread_end) == 0;
     locations_start();
+    origins_start();
     fault_watch();
     is_on = true;
     recent_set_open(true);

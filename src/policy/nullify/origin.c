@@ -1,5 +1,7 @@
 #include "policy/nullify/origin.h"
 
+#include "os/vm.h"
+
 #define ORIGINS 16384
 
 /* Objects that are freed together come from few buckets, and one entry does for each. */
@@ -10,8 +12,13 @@ struct origin {
     _Atomic uint32_t site;
 };
 
-SPARSE static struct origin origins[ORIGINS];
+static struct origin *origins;
 static _Atomic size_t origin_count;
+
+void origins_start(void)
+{
+    origins = vm_map(ORIGINS * sizeof *origins);
+}
 
 static uint32_t look_back(uintptr_t address, size_t entries)
 {
@@ -29,7 +36,7 @@ void origin_note(const struct object *object)
     struct descriptor *head = object->head;
     bool is_bucket = descriptor_kind(head) == KIND_ONCE_BUCKET;
     bool is_one_time = is_bucket || (descriptor_kind(head) == KIND_RANGE && !head->pool);
-    if (!is_one_time || look_back((uintptr_t)object->start, LOOK_BACK))
+    if (!is_one_time || !origins || look_back((uintptr_t)object->start, LOOK_BACK))
         return;
     bool has_many_sites = is_bucket && LOAD(head->slot_sites);
     uintptr_t start = (uintptr_t)(has_many_sites ? object->start : descriptor_start(head));

@@ -4,6 +4,9 @@
 
 #include "pool/object.h"
 
+/* If there is no memory for the list, reports lack those sites. */
+void origins_start(void);
+
 /* Call before the pointers to an object are invalidated. It takes no lock. */
 void origin_note(const struct object *object);
 

@@ -37,7 +37,8 @@ def serving(trial, command, port, env=None):
         try:
             yield server
         except Exception:
-            print(server.output()[-4000:])
+            output = server.output()  # a crash report can be long, and starts with the cause
+            print(output[:4000], output[4000:][-4000:], sep="\n...\n")
             raise
         assert server.stop() == 0, server.output()[-4000:]
 

@@ -36,12 +36,11 @@ SAMPLES_PER_QUARTER = 15
 ALLOWED_GROWTH = {"rss_kib": 1.05, "mappings": 1.05, "heap_kib": 1.05, "address_space_kib": 1.25}
 
 
-# Under once, each server passes far more than this budget through the heap.
-each_heap = pytest.mark.parametrize(
-    "chosen, options",
-    [("site", ""), ("once", "collect=1:address_budget=32M:on_exhaustion=fail")],
-    ids=["site", "once"],
-)
+def each_heap(budget):
+    """Under once, each server passes far more than its budget through the heap."""
+    bounded = f"collect=1:address_budget={budget}:on_exhaustion=fail"
+    heaps = [("site", ""), ("once", bounded)]
+    return pytest.mark.parametrize("chosen, options", heaps, ids=["site", "once"])
 
 
 @functools.cache
@@ -94,7 +93,7 @@ def assert_flat(trial, server, quarters):
         assert max(quarter[name] for quarter in quarters[2:]) <= growth * quarters[1][name], name
 
 
-@each_heap
+@each_heap("48M")  # its large objects, live or still pointed to, come to about 31M
 def test_redis_stays_flat_while_another_thread_frees_its_data(chosen, options):
     turns = itertools.count()
 
@@ -114,7 +113,7 @@ def test_redis_stays_flat_while_another_thread_frees_its_data(chosen, options):
         assert_flat(trial, server, quarters)
 
 
-@each_heap
+@each_heap("32M")
 def test_python_web_server_stays_flat_with_a_new_thread_for_each_connection(chosen, options):
     generator = random.Random(0)
     files = {str(number): payload(generator) for number in range(40)}

@@ -36,11 +36,11 @@ def serving(trial, command, port, env=None):
         server.wait_until(lambda: is_listening(port), f"it listened on port {port}")
         try:
             yield server
+            assert server.stop() == 0
         except Exception:
             output = server.output()  # a crash report can be long, and starts with the cause
             print(output[:4000], output[4000:][-4000:], sep="\n...\n")
             raise
-        assert server.stop() == 0, server.output()[-4000:]
 
 
 def redis_command(port):
